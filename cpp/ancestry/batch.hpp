@@ -10,6 +10,7 @@
 
 namespace unbraid::ancestry {
 
+inline constexpr std::size_t kCacheLineBytes = 64;
 inline constexpr std::size_t kTile = 128;  // steps handled at a time, so that buffers stay in the first-level cache
 
 // Steps begin..end of one target. The chain restarts at each segment.

@@ -34,12 +34,15 @@ void sample_path(const Hmm& hmm, const std::uint64_t* seeds, std::uint8_t* out, 
 
 // The basic model's data, whose emissions are computed as the recursion needs them.
 struct CalledGenotypes {
-  const std::int8_t* genotypes;  // [targets, sites]: 0, 1, 2, or negative for missing
+  const std::int8_t* genotypes;  // [targets, sites]: 0, 1, 2, or -1 for missing
   SourceCounts counts;
   float ancestral_prior, derived_prior;
 };
 
-void basic_posteriors(const CalledGenotypes& data, std::span<const Segment> segments, const ConstantChain& chain,
+inline constexpr std::uint32_t kLargestCount = 1'000'000'000;
+
+// Returns whether all genotypes and counts were in range. A pass of its own to find that out would add a tenth.
+bool basic_posteriors(const CalledGenotypes& data, std::span<const Segment> segments, const ConstantChain& chain,
                       float* out, const Workers& workers);
 
 }  // namespace unbraid::ancestry

@@ -77,36 +77,41 @@ template <class Column, class Row>
   for (std::size_t i = 0; i < kLanes; ++i) row(i, load_lanes(block.data() + i * kLanes));
 }
 
+// How much of every row can be handled in whole blocks of kLanes, with no thought for its end.
+template <class T>
+std::size_t whole_blocks(const Rows<T>& rows) {
+  return std::ranges::min(rows.size) / kLanes * kLanes;
+}
+
 // out[i][lane] = rows[lane][i] for i < count, or `padding` past the row's end. `count` is a multiple of kLanes.
 template <class T>
-[[gnu::flatten, gnu::noinline]] void interleave(const Rows<const T> rows, std::size_t count, float padding,
-                                                Lanes* out) {
-  for (std::size_t first = 0; first < count; first += kLanes) {
-    const auto read = [&](std::size_t lane) {
-      if (first + kLanes <= rows.size[lane]) [[likely]]
-        return widen(rows.data[lane] + first);
-      if (first >= rows.size[lane]) return broadcast(padding);
-      LaneArray values = LaneArray::Constant(padding);
-      std::copy(rows.data[lane] + first, rows.data[lane] + rows.size[lane], values.data());
-      return load_lanes(values.data());
-    };
-    transpose(read, [&](std::size_t i, Lanes values) { out[first + i] = values; });
-  }
+[[gnu::flatten, gnu::noinline]] void interleave(const Rows<const T>& rows, std::size_t count, float padding,
+                                                Lanes* __restrict out) {
+  std::size_t first = 0;
+  const auto write = [&](std::size_t i, Lanes values) { out[first + i] = values; };
+  const auto read_whole = [&](std::size_t lane) { return widen(rows.data[lane] + first); };
+  const auto read = [&](std::size_t lane) {
+    if (first + kLanes <= rows.size[lane]) return read_whole(lane);
+    if (first >= rows.size[lane]) return broadcast(padding);
+    LaneArray values = LaneArray::Constant(padding);
+    std::copy(rows.data[lane] + first, rows.data[lane] + rows.size[lane], values.data());
+    return load_lanes(values.data());
+  };
+  for (const std::size_t end = whole_blocks(rows); first < end; first += kLanes) transpose(read_whole, write);
+  for (; first < count; first += kLanes) transpose(read, write);
 }
 
 // rows[lane][i] = values[i][lane], to each row's end. `values` is read in whole blocks of kLanes.
 [[gnu::flatten]] inline void deinterleave(const Lanes* values, const Rows<float> rows) {
-  const std::size_t count = std::ranges::max(rows.size);
-  for (std::size_t first = 0; first < count; first += kLanes) {
-    const auto write = [&](std::size_t lane, Lanes row) {
-      if (first + kLanes <= rows.size[lane]) [[likely]] {
-        store_lanes(rows.data[lane] + first, row);
-      } else if (first < rows.size[lane]) {
-        std::copy_n(to_array(row).data(), rows.size[lane] - first, rows.data[lane] + first);
-      }
-    };
-    transpose([&](std::size_t i) { return values[first + i]; }, write);
-  }
+  std::size_t first = 0;
+  const auto read = [&](std::size_t i) { return values[first + i]; };
+  const auto write_whole = [&](std::size_t lane, Lanes row) { store_lanes(rows.data[lane] + first, row); };
+  const auto write = [&](std::size_t lane, Lanes row) {
+    if (first + kLanes <= rows.size[lane]) return write_whole(lane, row);
+    if (first < rows.size[lane]) std::copy_n(to_array(row).data(), rows.size[lane] - first, rows.data[lane] + first);
+  };
+  for (const std::size_t end = whole_blocks(rows); first < end; first += kLanes) transpose(read, write_whole);
+  for (const std::size_t end = std::ranges::max(rows.size); first < end; first += kLanes) transpose(read, write);
 }
 
 }  // namespace unbraid::ancestry

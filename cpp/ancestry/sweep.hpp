@@ -25,12 +25,15 @@ class Sweep {
  public:
   using PerState = typename Space::PerState;
 
-  Sweep(Space space, Transition transition, Emissions emissions, const Workers& workers)
+  // `longest` is the length of the longest batch to come.
+  Sweep(Space space, Transition transition, Emissions emissions, std::size_t longest, const Workers& workers)
       : space_(space),
         transition_(std::move(transition)),
         emissions_(std::move(emissions)),
         workers_(workers),
-        tile_(kTile * space.size()) {
+        tile_(kTile * space.size()),
+        history_tiles_(std::min(longest / kTile + 1, kHistoryBytes / (tile_.size() * sizeof(Lanes)))),
+        history_(new Lanes[history_tiles_ * tile_.size()]) {
     for (std::size_t s = 0; s < space.size(); ++s) floor_[s] = broadcast(transition_.start(s) > 0 ? kTiny : 0);
   }
 
@@ -50,24 +53,53 @@ class Sweep {
     }
   }
 
-  // Writes `out`, which is [targets, steps, states].
-  void posteriors(const Batch& batch, float* out, std::size_t steps) {
-    PerState later{};
-    there_and_back<Combine::kSum>(batch, [&](std::size_t first, const Lanes* filtered) {
-      IntLanes continues{};
+  // What lies beyond the ends of each lane's segment.
+  struct Ends {
+    PerState predicted;  // at its first step
+    PerState later{};    // the posterior of the step after its last, in the lanes where the chain is `continued`
+    IntLanes continued{};
+  };
+
+  Ends fresh_ends() const { return {start()}; }
+
+  // Writes `out`, which is [targets, steps, states]. A continued segment must fill all the batch's tiles.
+  void posteriors(const Batch& batch, Ends ends, float* out, std::size_t steps) {
+    there_and_back<Combine::kSum>(batch, ends.predicted, [&](std::size_t first, const Lanes* filtered) {
+      IntLanes continues = ends.continued;
       for (std::size_t lane = 0; lane < batch.count; ++lane)
-        continues[lane] = batch.segments[lane].length() > first + kTile;
-      const Rows<float> rows = batch.tile(out, steps, space_.size(), first);
-      backward(filtered, continues, later, rows);
-      deinterleave(tile_.data(), rows);
+        continues[lane] |= batch.segments[lane].length() > first + kTile;
+      backward(filtered, continues, ends.later, batch.tile(out, steps, space_.size(), first));
     });
+  }
+
+  // The product of the steps' matrices, up to a factor: from the prediction at the first step to that after the last.
+  [[gnu::flatten]] std::array<PerState, std::tuple_size_v<PerState>> transfer(const Batch& batch) {
+    const std::size_t states = space_.size();
+    std::array<PerState, std::tuple_size_v<PerState>> rows{};
+    for (std::size_t s = 0; s < states; ++s) rows[s][s] = broadcast(transition_.start(s) > 0);
+    Lanes scale = broadcast(1);
+    for (std::size_t tile = 0; tile < tile_count(batch); ++tile) {
+      load(batch, tile);
+      for (std::size_t step = 0; step < kTile; ++step) {
+        PerState emission, current;
+        emissions_.at(step, emission);
+        Lanes total{};
+        for (std::size_t from = 0; from < states; ++from) {
+          for (std::size_t s = 0; s < states; ++s) current[s] = rows[from][s] * (emission[s] * scale) + floor_[s];
+          total += space_.sum(current);
+          transition_.advance(step, current, rows[from]);
+        }
+        scale = inverse_power(exponent_bits(total));
+      }
+    }
+    return rows;
   }
 
   // Writes a path to `out`, which is [targets, steps], from the last step to the first. choose(segment, step, weights)
   // picks a state, given each state's weight when the later part of the path is known.
   template <Combine kCombine, class Choose>
   void trace(const Batch& batch, std::uint8_t* out, std::size_t steps, Choose&& choose) {
-    there_and_back<kCombine>(batch, [&](std::size_t first, const Lanes* filtered) {
+    there_and_back<kCombine>(batch, start(), [&](std::size_t first, const Lanes* filtered) {
       const Rows<std::uint8_t> paths = batch.tile(out, steps, 1, first);
       for (std::size_t step = kTile; step-- > 0;) {
         for (std::size_t lane = 0; lane < batch.count; ++lane) {
@@ -89,10 +121,18 @@ class Sweep {
  private:
   // Forward values beyond this are computed again when they are needed.
   static constexpr std::size_t kHistoryBytes = 32 << 20;
-  static constexpr std::int32_t kExponentBits = 0xff << 23;
   static constexpr float kTiny = 1e-32f, kSmallest = 1e-37f;
 
   static std::size_t tile_count(const Batch& batch) { return (batch.length() + kTile - 1) / kTile; }
+
+  static IntLanes exponent_bits(Lanes values) { return std::bit_cast<IntLanes>(values) & (0xff << 23); }
+  static Lanes inverse_power(IntLanes exponent) { return std::bit_cast<Lanes>((254 << 23) - exponent); }
+
+  void load(const Batch& batch, std::size_t tile) {
+    if (tile % 64 == 0) workers_.checkpoint();
+    emissions_.load(batch, tile * kTile);
+    transition_.load(batch, tile * kTile);
+  }
 
   PerState start() const {
     PerState values{};
@@ -100,23 +140,18 @@ class Sweep {
     return values;
   }
 
-  // Runs forward, then calls visit(first step, filtered) for each tile from the
-  // last to the first, with that tile's transitions loaded.
+  // Runs forward, then calls visit(first step, filtered) for each tile from the last to the first, with that tile's
+  // transitions loaded.
   template <Combine kCombine, class Visit>
-  void there_and_back(const Batch& batch, Visit&& visit) {
+  void there_and_back(const Batch& batch, PerState predicted, Visit&& visit) {
     const std::size_t tiles = tile_count(batch), tile_size = tile_.size();
-    const std::size_t held = std::min(tiles, kHistoryBytes / (tile_size * sizeof(Lanes)));
-    if (held > history_tiles_) {
-      history_.reset(new Lanes[held * tile_size]);
-      history_tiles_ = held;
-    }
-    const auto fill = [&](std::size_t begin, PerState& predicted) {
+    const std::size_t held = history_tiles_;
+    const auto fill = [&](std::size_t begin, PerState& carried) {
       for (std::size_t tile = begin; tile < std::min(begin + held, tiles); ++tile) {
-        forward<kCombine>(batch, tile, predicted, &history_[(tile - begin) * tile_size]);
+        forward<kCombine>(batch, tile, carried, &history_[(tile - begin) * tile_size]);
       }
     };
     std::vector<PerState> restarts;
-    PerState predicted = start();
     for (std::size_t begin = 0; begin < tiles; begin += held) {
       restarts.push_back(predicted);
       fill(begin, predicted);
@@ -136,18 +171,17 @@ class Sweep {
   template <Combine kCombine>
   [[gnu::flatten]] IntLanes forward(const Batch& batch, std::size_t tile, PerState& carried,
                                     Lanes* __restrict filtered) {
-    if (tile % 64 == 0) workers_.checkpoint();
     const std::size_t states = space_.size();
-    emissions_.load(batch, tile * kTile);
-    transition_.load(batch, tile * kTile);
-    PerState predicted = carried, current{};
+    load(batch, tile);
+    PerState predicted{}, current{};
+    for (std::size_t s = 0; s < states; ++s) predicted[s] = carried[s];
     Lanes scale = broadcast(1);
     IntLanes exponents{};
     for (std::size_t step = 0; step < kTile; ++step, filtered += states) {
       emissions_.at(step, current);
       for (std::size_t s = 0; s < states; ++s) current[s] = predicted[s] * (current[s] * scale) + floor_[s];
-      const IntLanes exponent = std::bit_cast<IntLanes>(space_.sum(current)) & kExponentBits;
-      scale = std::bit_cast<Lanes>((254 << 23) - exponent);
+      const IntLanes exponent = exponent_bits(space_.sum(current));
+      scale = inverse_power(exponent);
       exponents += exponent >> 23;
       for (std::size_t s = 0; s < states; ++s) filtered[s] = current[s] * scale;
       if constexpr (kCombine == Combine::kSum) {
@@ -170,35 +204,39 @@ class Sweep {
     }
   }
 
-  // Puts one tile's posteriors in `tile_`. `carried` enters as the posterior of the step after the tile, in the lanes
+  // Writes one tile's posteriors to `rows`. `carried` enters as the posterior of the step after the tile, in the lanes
   // whose segment `continues`; the others start here, however long their neighbours are.
-  [[gnu::flatten]] void backward(const Lanes* filtered, IntLanes continues, PerState& carried,
-                                 const Rows<float>& rows) {
+  [[gnu::flatten]] void backward(const Lanes* filtered, IntLanes continues, PerState& carried, const Rows<float> rows) {
     const std::size_t states = space_.size();
     Lanes* __restrict out = tile_.data();
-    PerState posterior{}, current{}, ratio{}, scratch{};
-    std::copy_n(filtered + (kTile - 1) * states, states, current.begin());
-    transition_.advance(kTile - 1, current, scratch);
+    PerState posterior{}, current{}, inverse{}, ratio{}, scratch{};
+    // Copying state by state, rather than whole arrays, lets them stay in registers.
+    const auto predict = [&](std::size_t step) {
+      for (std::size_t s = 0; s < states; ++s) current[s] = filtered[step * states + s];
+      transition_.advance(step, current, scratch);
+      for (std::size_t s = 0; s < states; ++s) inverse[s] = 1 / max(scratch[s], broadcast(kSmallest));
+    };
+    predict(kTile - 1);
     for (std::size_t s = 0; s < states; ++s) posterior[s] = continues != 0 ? carried[s] : scratch[s];
     const Lanes scale = 1 / space_.sum(posterior);  // the steps keep the sum, but for rounding
     for (std::size_t s = 0; s < states; ++s) posterior[s] *= scale;
     for (std::size_t step = kTile; step-- > 0;) {
       if (step % kLanes == 0) prefetch(rows, step);
-      for (std::size_t s = 0; s < states; ++s) current[s] = filtered[step * states + s];
-      transition_.advance(step, current, scratch);
-      for (std::size_t s = 0; s < states; ++s) ratio[s] = posterior[s] * (1 / max(scratch[s], broadcast(kSmallest)));
+      for (std::size_t s = 0; s < states; ++s) ratio[s] = posterior[s] * inverse[s];
+      predict((step - 1) % kTile);  // a step early, so that the recursion never waits for a division
       transition_.pull_back(step, ratio, scratch);
       for (std::size_t s = 0; s < states; ++s) {
-        posterior[s] = current[s] * scratch[s];
+        posterior[s] = filtered[step * states + s] * scratch[s];
         out[step * states + s] = min(posterior[s], broadcast(1));
       }
     }
-    carried = posterior;
+    for (std::size_t s = 0; s < states; ++s) carried[s] = posterior[s];
+    deinterleave(out, rows);
   }
 
   // Fetches a share of the tile's destination while the recursion waits on its own results.
   void prefetch(const Rows<float>& rows, std::size_t step) const {
-    constexpr std::size_t kPerLine = 16;
+    constexpr std::size_t kPerLine = kCacheLineBytes / sizeof(float);
     const std::size_t share = kLanes * space_.size(), first = step * space_.size();
 #pragma GCC unroll 8
     for (std::size_t lane = 0; lane < kLanes; ++lane) {
@@ -212,9 +250,9 @@ class Sweep {
   Emissions emissions_;
   const Workers& workers_;
   std::vector<Lanes> tile_;
-  PerState floor_{};  // keeps every possible state from underflowing, and impossible ones at zero
+  std::size_t history_tiles_;
   std::unique_ptr<Lanes[]> history_;
-  std::size_t history_tiles_ = 0;
+  PerState floor_{};  // keeps every possible state from underflowing, and impossible ones at zero
 };
 
 }  // namespace unbraid::ancestry

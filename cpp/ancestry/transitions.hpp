@@ -55,9 +55,10 @@ class ConstantTransition {
   template <class Element>
   void multiply(const PerState& x, PerState& out, Element element) const {
     for (std::size_t s = 0; s < space_.size(); ++s) {
-      Lanes total = x[s];
-      for (std::size_t in = 0; in < space_.size(); ++in) total += x[in] * element(in, s);
-      out[s] = total;
+      // Two short chains of additions end sooner than one long one.
+      Lanes first = x[s] + x[0] * element(0, s), others = x[1] * element(1, s);
+      for (std::size_t in = 2; in < space_.size(); ++in) others += x[in] * element(in, s);
+      out[s] = first + others;
     }
   }
 

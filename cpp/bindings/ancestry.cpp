@@ -83,15 +83,15 @@ void write_path(const Array<float>& emissions, const Indices& segments, const Ch
   });
 }
 
-void write_basic_posteriors(const Array<std::int8_t>& genotypes, const Array<std::int32_t>& ancestral,
+bool write_basic_posteriors(const Array<std::int8_t>& genotypes, const Array<std::int32_t>& ancestral,
                             const Array<std::int32_t>& derived, std::pair<float, float> prior, const Indices& segments,
                             const ConstantArguments& chain, Array<float>& out, py::ssize_t threads) {
   const SourceCounts counts = checked_counts(ancestral, derived);
   require_shape(genotypes, "genotypes", {kAnySize, ancestral.shape(0)});
   require_shape(out, "out", {genotypes.shape(0), genotypes.shape(1), py::ssize_t(state_count(counts.sources))});
   const auto parts = checked_segments(segments, genotypes.shape(0), genotypes.shape(1));
-  run(threads, basic_posteriors, CalledGenotypes{genotypes.data(), counts, prior.first, prior.second}, parts,
-      checked_chain(chain, counts.sources, 0), out.mutable_data());
+  return run(threads, basic_posteriors, CalledGenotypes{genotypes.data(), counts, prior.first, prior.second}, parts,
+             checked_chain(chain, counts.sources, 0), out.mutable_data());
 }
 
 Array<double> sums_over_sites(const Array<float>& posterior, const Indices& bounds, const Indices& cuts) {
@@ -112,6 +112,7 @@ void bind_ancestry(py::module_& module) {
   using namespace py::literals;
   bind_evidence(module);
   module.attr("TILE") = kTile;
+  module.attr("LARGEST_COUNT") = kLargestCount;
   // Arrays that are written to must not be converted: the caller would never see the copy.
   module.def("log_likelihoods", &tile_log_likelihoods, "emissions"_a, "segments"_a, "chain"_a, "threads"_a);
   module.def("posteriors", &write_posteriors, "emissions"_a, "segments"_a, "chain"_a, "out"_a.noconvert(), "threads"_a);

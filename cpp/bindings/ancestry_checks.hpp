@@ -57,10 +57,10 @@ inline std::size_t sources_of_states(py::ssize_t states) {
 
 // Runs kernel(arguments..., workers) without the GIL.
 template <class Kernel, class... Arguments>
-void run(py::ssize_t threads, Kernel kernel, const Arguments&... arguments) {
+auto run(py::ssize_t threads, Kernel kernel, const Arguments&... arguments) {
   const Workers workers = interruptible(threads);
   const py::gil_scoped_release release;
-  kernel(arguments..., workers);
+  return kernel(arguments..., workers);
 }
 
 inline SourceCounts checked_counts(const Array<std::int32_t>& ancestral, const Array<std::int32_t>& derived) {

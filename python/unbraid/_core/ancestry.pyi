@@ -13,6 +13,7 @@ _ConstantChain: TypeAlias = tuple[_Floats, _Floats]  # start, transition matrix 
 _Chain: TypeAlias = _ConstantChain | tuple[_Floats, _Floats, float, bool]  # proportions, Morgans, generations, haploid
 
 TILE: int
+LARGEST_COUNT: int
 FREQUENCY_GRID: int
 
 def log_likelihoods(emissions: _Floats, segments: _Indices, chain: _Chain, threads: int) -> NDArray[np.float64]: ...
@@ -29,7 +30,7 @@ def basic_posteriors(
     chain: _ConstantChain,
     out: _Floats,
     threads: int,
-) -> None: ...
+) -> bool: ...
 def window_bounds(cm: NDArray[np.float64], breaks: _Indices, span: float) -> _Indices: ...
 def shared_frequency(
     ancestral: _Counts,

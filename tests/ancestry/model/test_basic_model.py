@@ -89,6 +89,28 @@ def test_results_do_not_depend_on_threads_or_other_targets():
     assert np.array_equal(together[7:8], decode(genotypes[7:8], ancestral, derived, threads=2, **options))
 
 
+@pytest.mark.parametrize("shares", [(0.9, 0.1), (0.5, 0.2, 0.3), (0.5, 0, 0.5)])
+def test_few_long_chromosomes_are_decoded_in_pieces_to_the_same_result(shares):
+    rng = np.random.default_rng(0)
+    genotypes, ancestral, derived, _ = random_data(rng, 8, 12_001, len(shares))
+    genotypes[:, 3000:6000] = -1  # what is known must cross many cuts
+    options = {"proportions": shares, "tract_length": 2000, "chrom": np.arange(12_001) >= 11_000}
+    in_pieces = decode(genotypes[:2], ancestral, derived, threads=1, **options)
+    assert np.allclose(in_pieces, decode(genotypes, ancestral, derived, **options)[:2], atol=2e-5)
+    assert np.array_equal(in_pieces, decode(genotypes[:2], ancestral, derived, threads=3, **options))
+
+
+@given(seeds, st.sampled_from([1, 8, 9]), st.sampled_from(["genotypes", "ancestral", "derived"]), st.booleans())
+def test_the_kernel_finds_a_value_out_of_range_anywhere(seed, targets, name, too_low):
+    rng = np.random.default_rng(seed)
+    genotypes, ancestral, derived, shares = random_data(rng, targets, 300, 2)
+    arrays = {"genotypes": np.int8(genotypes), "ancestral": np.int32(ancestral), "derived": np.int32(derived)}
+    row, column = rng.integers(arrays[name].shape)
+    arrays[name][row, column] = value = -2 if too_low else 3 if name == "genotypes" else 10**9 + 1
+    with pytest.raises(InputError, match=rf"{name}\[{row}, {column}\] is {value};"):
+        decode(**arrays, proportions=shares, tract_length=50, chrom=np.arange(300) // 170)
+
+
 def test_extreme_counts_and_an_absent_source_stay_finite():
     genotypes, ancestral = np.tile([0, 2], (1, 200)), np.full((400, 3), 10**9)
     found = decode(genotypes, ancestral, 0 * ancestral, proportions=[0.5, 0, 0.5], tract_length=1e6, prior=1e-6)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,7 +18,45 @@ from unbraid.ancestry.model.states import hardy_weinberg, state_pairs
 from unbraid.errors import InputError
 from unbraid.resources import require_memory, thread_count
 
-_LARGEST_COUNT = 10**9
+
+@dataclass(frozen=True)
+class _Matrix:
+    """An argument that holds whole numbers."""
+
+    name: str
+    layout: str
+    dtype: type[np.signedinteger]
+    lowest: int
+    highest: int
+
+    def convert(self, given: ArrayLike) -> NDArray[Any]:
+        """The array that the kernel takes. One that has its type already is left for the kernel to check."""
+        try:
+            values = np.asarray(given)
+        except ValueError as error:
+            raise InputError(f"{self.name} has rows of different lengths; give an array {self.layout}.") from error
+        if values.ndim != 2 or values.dtype.kind not in "iuf":
+            raise InputError(
+                f"{self.name} has shape {values.shape} and type {values.dtype}; give numbers as {self.layout}."
+            )
+        if values.dtype != self.dtype:
+            self.check(values)
+        return values.astype(self.dtype, copy=False)
+
+    def check(self, values: NDArray[Any]) -> None:
+        whole = values.dtype.kind != "f" or np.array_equal(values, np.round(values))
+        if values.size and not (whole and self.lowest <= values.min() and values.max() <= self.highest):
+            wrong = (values != np.round(values)) | (values < self.lowest) | (values > self.highest)
+            row, column = np.argwhere(wrong)[0]
+            raise InputError(
+                f"{self.name}[{row}, {column}] is {values[row, column]}; "
+                f"give whole numbers from {self.lowest} to {self.highest:,}."
+            )
+
+
+_GENOTYPES = _Matrix("genotypes", "[targets, sites]", np.int8, -1, 2)
+_ANCESTRAL = _Matrix("ancestral", "[sites, sources]", np.int32, 0, kernels.LARGEST_COUNT)
+_DERIVED = replace(_ANCESTRAL, name="derived")
 
 
 def decode(
@@ -54,8 +94,8 @@ def decode(
     numpy.ndarray
         float32 [targets, sites, states], with states in the order 11, 12, ..., 1K, 22, ..., KK.
     """
-    calls = _whole_numbers("genotypes", genotypes, "[targets, sites]", -1, 2).astype(np.int8, copy=False)
-    ancestral_counts, derived_counts = _checked_counts(ancestral, derived)
+    calls = _GENOTYPES.convert(genotypes)
+    ancestral_counts, derived_counts = _counts(ancestral, derived)
     sites, sources = ancestral_counts.shape
     if calls.shape[1] != sites:
         raise InputError(
@@ -68,9 +108,13 @@ def decode(
     require_memory(4.0 * np.prod(shape, dtype=float), "The posterior", "Decode fewer targets at a time.")
     posterior = np.empty(shape, dtype=np.float32)
     segments = all_segments(len(calls), offsets)
-    kernels.basic_posteriors(
+    in_range = kernels.basic_posteriors(
         calls, ancestral_counts, derived_counts, checked_prior(prior), segments, chain, posterior, thread_count(threads)
     )
+    if not in_range:
+        _GENOTYPES.check(calls)
+        _ANCESTRAL.check(ancestral_counts)
+        _DERIVED.check(derived_counts)
     return posterior
 
 
@@ -91,7 +135,9 @@ def emission_table(
     numpy.ndarray
         [sites, states, 3], for 0, 1 and 2 derived alleles.
     """
-    ancestral_counts, derived_counts = _checked_counts(ancestral, derived)
+    ancestral_counts, derived_counts = _counts(ancestral, derived)
+    _ANCESTRAL.check(ancestral_counts)
+    _DERIVED.check(derived_counts)
     ancestral_prior, derived_prior = checked_prior(prior)
     no_spread = np.zeros(ancestral_counts.shape)
     return genotype_table(ancestral_counts + ancestral_prior, derived_counts + derived_prior, no_spread)
@@ -161,33 +207,14 @@ def _switch_rates(proportions: Sequence[float], tract_length: float) -> NDArray[
     return np.array(proportions) / (others * checked_tract_length(tract_length))
 
 
-def _checked_counts(ancestral: ArrayLike, derived: ArrayLike) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    first = _whole_numbers("ancestral", ancestral, "[sites, sources]", 0, _LARGEST_COUNT)
-    second = _whole_numbers("derived", derived, "[sites, sources]", 0, _LARGEST_COUNT)
+def _counts(ancestral: ArrayLike, derived: ArrayLike) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    first, second = _ANCESTRAL.convert(ancestral), _DERIVED.convert(derived)
     if first.shape != second.shape or not 2 <= first.shape[1] <= MAX_SOURCES:
         raise InputError(
             f"ancestral has shape {first.shape} and derived {second.shape}; "
             f"both must be [sites, sources], with 2 to {MAX_SOURCES} sources."
         )
-    return first.astype(np.int32, copy=False), second.astype(np.int32, copy=False)
-
-
-def _whole_numbers(name: str, given: ArrayLike, layout: str, lowest: int, highest: int) -> NDArray[np.number]:
-    try:
-        values = np.asarray(given)
-    except ValueError as error:
-        raise InputError(f"{name} has rows of different lengths; give an array {layout}.") from error
-    if values.ndim != 2 or values.dtype.kind not in "iuf":
-        raise InputError(f"{name} has shape {values.shape} and type {values.dtype}; give numbers as {layout}.")
-    whole = values.dtype.kind != "f" or np.array_equal(values, np.round(values))
-    # Counts are checked in one pass: seen as unsigned, a negative one is huge.
-    seen = values.view(values.dtype.str.replace("i", "u")) if lowest == 0 and values.itemsize >= 4 else values
-    if values.size and not (whole and seen.max() <= highest and (seen.dtype.kind == "u" or seen.min() >= lowest)):
-        row, column = np.argwhere((values != np.round(values)) | (values < lowest) | (values > highest))[0]
-        raise InputError(
-            f"{name}[{row}, {column}] is {values[row, column]}; give whole numbers from {lowest} to {highest:,}."
-        )
-    return values
+    return first, second
 
 
 def _chromosome_offsets(chrom: ArrayLike | None, sites: int) -> NDArray[np.int64]:
