@@ -14,11 +14,6 @@ namespace unbraid::ancestry {
 
 using Indices = Array<std::int64_t>;
 
-template <class T>
-std::span<const T> view(const Array<T>& array) {
-  return {array.data(), static_cast<std::size_t>(array.size())};
-}
-
 inline std::size_t extent(const py::array& array, py::ssize_t axis) {
   return static_cast<std::size_t>(array.shape(axis));
 }

@@ -5,17 +5,13 @@
 
 #include "bindings/support.hpp"
 #include "genotypes/calls.hpp"
+#include "genotypes/pileup.hpp"
 #include "genotypes/vcf.hpp"
 
 namespace unbraid {
 namespace {
 
 using genotypes::Call;
-
-template <class T>
-std::span<const T> view(const Array<T>& array) {
-  return {array.data(), static_cast<std::size_t>(array.size())};
-}
 
 bool all_within(std::span<const std::int64_t> values, std::int64_t lowest, std::int64_t end) {
   return std::ranges::all_of(values, [=](std::int64_t value) { return value >= lowest && value < end; });
@@ -95,6 +91,22 @@ py::dict parse_vcf_lines(const py::bytes& text, std::size_t first_line, std::siz
                   "likelihoods"_a = to_array(columns.likelihoods));
 }
 
+// Keeps the GIL, which guards the pileup. A call takes milliseconds.
+void add_reads(genotypes::Pileup& pileup, std::string_view lines, std::int32_t first_row,
+               const Array<std::int64_t>& pos, const Array<std::uint8_t>& alleles) {
+  require_shape(pos, "pos", {kAnySize});
+  require_shape(alleles, "alleles", {2, pos.size()});
+  pileup.add_reads(lines, {first_row, view(pos), alleles.data(), alleles.data() + pos.size()});
+}
+
+py::dict pileup_counts(const genotypes::Pileup& pileup) {
+  py::list classes;
+  for (const auto& [group, deaminated] : pileup.classes) classes.append(py::make_tuple(group, deaminated));
+  using namespace py::literals;
+  return py::dict("classes"_a = classes, "bases"_a = to_array(pileup.bases), "skipped"_a = pileup.skipped,
+                  "unclassified"_a = pileup.unclassified);
+}
+
 }  // namespace
 
 void bind_genotypes(py::module_& module) {
@@ -107,6 +119,13 @@ void bind_genotypes(py::module_& module) {
   module.def("add_alleles", &add_alleles, "calls"_a, "counts"_a.noconvert());
   module.def("parse_vcf_lines", &parse_vcf_lines, "text"_a, py::kw_only(), "first_line"_a, "sample_count"_a, "calls"_a,
              "depths"_a, "likelihoods"_a, "use_pl"_a, "use_gl"_a);
+  py::class_<genotypes::Pileup>(module, "Pileup", py::module_local())
+      .def(py::init([](std::size_t min_mapq, std::size_t min_baseq, std::size_t min_length, std::size_t deam_bases) {
+             return genotypes::Pileup({min_mapq, min_baseq, min_length, deam_bases});
+           }),
+           py::kw_only(), "min_mapq"_a, "min_baseq"_a, "min_length"_a, "deam_bases"_a)
+      .def("add_reads", &add_reads, "lines"_a, "first_row"_a, "pos"_a, "alleles"_a)
+      .def("counts", &pileup_counts);
 }
 
 }  // namespace unbraid

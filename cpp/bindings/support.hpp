@@ -5,6 +5,7 @@
 #include <pybind11/pybind11.h>
 
 #include <initializer_list>
+#include <span>
 #include <string>
 
 #include "common/parallel.hpp"
@@ -16,6 +17,11 @@ namespace py = pybind11;
 // Other strides and safely convertible types are copied on entry; anything else is a TypeError.
 template <class T>
 using Array = py::array_t<T, py::array::c_style | int{py::detail::npy_api::NPY_ARRAY_ALIGNED_}>;
+
+template <class T>
+std::span<const T> view(const Array<T>& array) {
+  return {array.data(), static_cast<std::size_t>(array.size())};
+}
 
 inline constexpr py::ssize_t kAnySize = -1;
 inline constexpr py::ssize_t kMaxThreads = 4096;

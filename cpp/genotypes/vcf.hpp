@@ -15,7 +15,7 @@
 
 namespace unbraid::genotypes {
 
-// Why a record cannot be used. The order is that of `Fault` in unbraid/ancestry/io/variants.py.
+// Why a record cannot be used. The order is that of `Fault` in unbraid/ancestry/io/dataset.py.
 enum class Fault : std::uint8_t { none, failed_filter, not_a_snp, multiallelic, reference_block };
 
 struct VcfRequest {

@@ -53,3 +53,14 @@ def make_haploid(calls: NDArray[np.int8], where: NDArray[np.bool_]) -> None:
 
 def add_alleles(calls: NDArray[np.int8], counts: NDArray[np.uint32]) -> None:
     """Add one sample's alleles to `counts` [2, sites]."""
+
+class PileupCounts(TypedDict):
+    classes: list[tuple[str, bool]]  # read group, and whether deaminated
+    bases: NDArray[np.int32]  # the row, class and allele of each base, in turn
+    skipped: list[int]  # by reason
+    unclassified: int
+
+class Pileup:
+    def __init__(self, *, min_mapq: int, min_baseq: int, min_length: int, deam_bases: int) -> None: ...
+    def add_reads(self, lines: str, first_row: int, pos: NDArray[np.int64], alleles: NDArray[np.uint8]) -> None: ...
+    def counts(self) -> PileupCounts: ...

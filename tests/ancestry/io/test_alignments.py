@@ -1,12 +1,19 @@
 import hashlib
 import socket
+from contextlib import suppress
 
+import numpy as np
 import pandas as pd
 import pysam
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from genotype_examples import refusal, warned
+from reference import pileup as twin
+from unbraid._core import genotypes
 from unbraid.ancestry import read_cohort
+from unbraid.ancestry.io.alignments import _SKIP_REASONS, ReadFilter, _reads_over
 
 ASSEMBLY = "CAGT" * 50
 # A/C at 62 and C/T at 101, one-based.
@@ -59,6 +66,51 @@ def pileup(path, target_index=0, **options):
     reads = cohort.reads(target_index)
     rows = zip(reads.site, reads.read_class, reads.ancestral, reads.derived, strict=True)
     return {(int(cohort.sites.pos[site]), reads.classes[kind]): (int(ref), int(alt)) for site, kind, ref, alt in rows}
+
+
+def random_read(rng, name):
+    """Any CIGAR, flags and errors, with a mate's place nearby."""
+    start, steps = int(rng.integers(1, 110)), ["S", "M", rng.choice(list("IDM")), rng.choice(list("M=X")), "S"]
+    bases, cigar, position = "", "", start - 1
+    for step, length in zip(steps, rng.integers([0, 1, 0, 1, 0], [3, 30, 4, 30, 3]).tolist(), strict=True):
+        cigar += f"{length}{step}" if length else ""
+        bases += {"D": "", "I": "T" * length, "S": "A" * length}.get(step, ASSEMBLY[position : position + length])
+        position += length * (step not in "IS")
+    bases = "".join(rng.choice(list("ACGTN")) if rng.random() < 0.3 else base for base in bases)
+    choices = {"flag": [0, 16, 1, 17, 1024], "mapq": [60, 60, 60, 3], "quality": list("III#"), "group": ["L1", "L2"]}
+    chosen = {key: rng.choice(values) for key, values in choices.items()}
+    return read(start, bases=bases, cigar=cigar, name=name, mate=start + int(rng.integers(40)), **chosen)
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("assembly_from", ["MD", "FASTA", "nowhere"])
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=10)
+@given(seed=st.integers(0, 2**32), deam_bases=st.integers(0, 4))
+def test_the_kernel_matches_its_twin(write, assembly_from, seed, deam_bases):
+    rng, limits = np.random.default_rng(seed), ReadFilter(min_length=20, deam_bases=deam_bases)
+    path = write([random_read(rng, f"r{number // 4}") for number in range(80)], md=assembly_from == "MD")
+    starts = sorted(rng.choice(170, 40, replace=False).tolist())
+    alleles = np.frombuffer(b"ACGT", np.uint8)[rng.permuted(np.tile(np.arange(4), (40, 1)), axis=1).T[:2]].copy()
+    with pysam.AlignmentFile(path) as file, pysam.FastaFile(write.fasta) as assembly:
+        fasta = assembly if assembly_from == "FASTA" else None
+        expected, kernel = twin.Pileup(file, fasta, limits), genotypes.Pileup(**vars(limits))
+        expected.add_contig(twin.ContigSites("chr1", 7, starts, *(row.tobytes().decode() for row in alleles)))
+        for line in _reads_over(file, fasta, "chr1", starts):
+            kernel.add_reads(line, 7, np.add(starts, 1), alleles)
+    found = kernel.counts()
+    assert found["bases"].tolist() == expected.bases.tolist()
+    assert (found["classes"], found["unclassified"]) == (list(expected.classes), expected.unclassified)
+    assert found["skipped"] == [expected.skipped[reason] for reason in _SKIP_REASONS]
+
+
+@pytest.mark.kernel
+@given(st.text("019MIDSX^AT*", max_size=12), st.text("09^ACT", max_size=6), st.text("ACT", max_size=9))
+def test_the_kernel_stays_within_a_read_whose_fields_disagree(cigar, tag, bases):
+    kernel = genotypes.Pileup(min_mapq=0, min_baseq=0, min_length=0, deam_bases=3)
+    line = f"r\t0\tchr1\t1\t60\t{cigar}\t*\t0\t0\t{bases}\tII\tMD:Z:{tag}"
+    with suppress(ValueError):
+        kernel.add_reads(line, 0, np.arange(1, 21), np.repeat(np.frombuffer(b"AT", np.uint8)[:, None], 20, axis=1))
+    assert len(kernel.counts()["bases"]) <= 3 * len(bases)
 
 
 def test_bases_are_counted_by_read_group(write):

@@ -7,12 +7,11 @@ from pathlib import Path
 import pandas as pd
 from xopen import xopen
 
-from unbraid.ancestry.io.alignments import Alignments
+from unbraid.ancestry.io.alignments import Alignments, ReadFilter
 from unbraid.ancestry.io.count_tables import open_table
 from unbraid.ancestry.io.dataset import Dataset
 from unbraid.ancestry.io.file_sets import find_file_set
 from unbraid.ancestry.io.options import Files, ReadOptions
-from unbraid.ancestry.io.pileup import ReadFilter
 from unbraid.ancestry.io.vcf import Vcf
 from unbraid.ancestry.io.vcf_text import VcfFile, open_vcf_file
 from unbraid.errors import InputError, existing_file, reading

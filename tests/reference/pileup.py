@@ -1,4 +1,4 @@
-"""Count the bases that reads show at given sites, by read group and terminal deamination."""
+"""Twin of cpp/genotypes/pileup.cpp, which leaves the meaning of CIGAR and MD to pysam."""
 
 from __future__ import annotations
 
@@ -25,14 +25,6 @@ _DAMAGE = {False: ({"CT"}, {"CT", "GA"}), True: ({"CT", "GA"}, {"GA"})}
 
 
 @dataclass(frozen=True)
-class ReadFilter:
-    min_mapq: int = 25
-    min_baseq: int = 20
-    min_length: int = 35
-    deam_bases: int = 3  # how far from a read's ends deamination is looked for
-
-
-@dataclass(frozen=True)
 class ContigSites:
     contig: str
     first_row: int  # of the panel
@@ -42,7 +34,7 @@ class ContigSites:
 
 
 class Pileup:
-    def __init__(self, file: AlignmentFile, fasta: FastaFile | None, read_filter: ReadFilter) -> None:
+    def __init__(self, file: AlignmentFile, fasta: FastaFile | None, read_filter) -> None:
         self._file, self._fasta, self._filter = file, fasta, read_filter
         self.classes: dict[tuple[str, bool], int] = {}  # numbered by read group and whether deaminated
         self.bases = array("i")  # row of the panel, class and allele of each base counted
