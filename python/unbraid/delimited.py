@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import islice
 
 import numpy as np
@@ -14,10 +14,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from unbraid.errors import InputError
+from unbraid.threads import each
 
-_LAYOUT_LINES = 200
-# Arrow parses in blocks. Small ones stay in cache, but each must hold many rows, however wide.
-_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN = 2**20, 2**13
+# The layout is judged from the first lines: many short ones, or fewer long ones.
+_LAYOUT_LINES, _FEWEST_LAYOUT_LINES, _LAYOUT_BYTES = 200, 40, 2**18
+# Threads parse a block each. Small ones stay in cache, but each must hold many rows, however wide.
+_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN = 2**21, 2**13
 
 
 def folded(name: object) -> str:
@@ -31,10 +33,9 @@ def split_cells(
     """The cells as text, indexed by line number; the delimiter; and whether there was a header."""
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    delimiter = delimiter or _choose_delimiter([line for _, line in _opening_lines(data)])
-    if delimiter == " ":
-        data = _single_spaced(data)
-    rows = {number: _cells(line, delimiter) for number, line in _opening_lines(data)}
+    opening = _opening_lines(data)
+    delimiter = delimiter or _choose_delimiter([line.decode() for line in opening.values()])
+    rows = {number: _cells(_tidied(line, delimiter).decode(), delimiter) for number, line in opening.items()}
     rows = {number: cells for number, cells in rows.items() if any(cells)}
     if not rows:
         raise InputError(f"{name}: the file is empty. Give a table with at least one row.")
@@ -51,9 +52,14 @@ def split_cells(
     return frame, delimiter, has_header
 
 
-def _opening_lines(data: bytes) -> list[tuple[int, str]]:
-    lines = ((number, line.decode().rstrip("\n")) for number, line in enumerate(io.BytesIO(data), 1) if line.strip())
-    return list(islice(lines, _LAYOUT_LINES))
+def _opening_lines(data: bytes) -> dict[int, bytes]:
+    stream, lines = io.BytesIO(data), dict[int, bytes]()
+    for number, line in enumerate(stream, 1):
+        if line.strip():
+            lines[number] = line.rstrip(b"\n")
+        if len(lines) >= (_LAYOUT_LINES if stream.tell() < _LAYOUT_BYTES else _FEWEST_LAYOUT_LINES):
+            break
+    return lines
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -85,11 +91,16 @@ def _choose_delimiter(lines: list[str]) -> str:
     return " " if tabs_mixed_with_spaces or (spaced and not agreeing) else best
 
 
-def _single_spaced(data: bytes) -> bytes:
-    text = np.frombuffer(data.replace(b"\t", b" "), np.uint8)
+def _tidied(lines: bytes, delimiter: str) -> bytes:
+    """Where white space delimits, make each run of it one space."""
+    if delimiter != " ":
+        return lines
+    text = np.frombuffer(lines.replace(b"\t", b" "), np.uint8)
     keep = text != ord(" ")
     keep[1:] |= text[:-1] > ord(" ")
-    return pc.filter(text, keep).to_numpy().tobytes().replace(b" \n", b"\n").rstrip(b" ")
+    text = pc.filter(text, keep).to_numpy()
+    trailing = (text == ord(" ")) & np.append(text[1:] == ord("\n"), True)
+    return (text[~trailing] if trailing.any() else text).tobytes()
 
 
 def _named_row(rows: dict[int, list[str]], known: Collection[str]) -> int | None:
@@ -137,26 +148,16 @@ def _lacks_corner(rows: dict[int, list[str]], header_line: int) -> bool:
 
 
 def _parse_body(data: bytes, name: str, delimiter: str, first_line: int, width: int, ragged: bool) -> pd.DataFrame:
-    stream = io.BytesIO(data)
-    start = sum(map(len, islice(stream, first_line - 1)))
+    start = sum(map(len, islice(io.BytesIO(data), first_line - 1)))
     columns = [str(position) for position in range(width)]
-    uneven: dict[int, str] = {}
-
-    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        uneven[row.number - 1] = row.text
-        return "skip"
-
-    block_size = min(_BLOCK_BYTES + width * _BLOCK_BYTES_PER_COLUMN, 2**30)
-    cells = pyarrow.csv.read_csv(
-        pa.BufferReader(memoryview(data)[start:] or b"\n"),
-        # Rows are numbered only when one thread reads them.
-        pyarrow.csv.ReadOptions(column_names=columns, use_threads=False, block_size=block_size),
-        pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False, invalid_row_handler=set_aside),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.string()), check_utf8=False),
-    )
-    lines = first_line + np.delete(np.arange(len(cells) + len(uneven)), list(uneven))
-    if b" " in data or b"\xc2\xa0" in data or (delimiter != "\t" and b"\t" in data):
-        cells = pa.table([pc.utf8_trim_whitespace(column) for column in cells.columns], columns)
+    blocks = _blocks(data, start, _BLOCK_BYTES + width * _BLOCK_BYTES_PER_COLUMN)
+    parsed = each(lambda block: _parse_block(data[block], delimiter, columns), blocks)
+    uneven, count = dict[int, str](), 0
+    for part, set_aside in parsed:
+        uneven |= {count + row: text for row, text in set_aside.items()}
+        count += len(part) + len(set_aside)
+    cells = pa.concat_tables(part for part, _ in parsed)
+    lines = first_line + np.delete(np.arange(count), list(uneven))
     frame = cells.to_pandas(types_mapper=pd.ArrowDtype).set_axis(lines)
     evened = {
         first_line + row: _evened(_cells(text, delimiter), width, ragged, f"{name}, line {first_line + row}")
@@ -166,6 +167,38 @@ def _parse_body(data: bytes, name: str, delimiter: str, first_line: int, width: 
         extra = pd.DataFrame(list(evened.values()), list(evened), columns, dtype=pd.ArrowDtype(pa.string()))
         frame = pd.concat([frame, extra]).sort_index()
     return _without_empty_rows(frame)
+
+
+def _blocks(data: bytes, start: int, size: int) -> Iterator[slice]:
+    """Runs of whole lines, at least one. A quoted cell may hold line breaks, so none ends inside quotes."""
+    while end := data.find(b"\n", start + size, -1) + 1:
+        if data.find(b'"', start, end) >= 0 and data.count(b'"', start, end) % 2:
+            break
+        yield slice(start, end)
+        start = end
+    yield slice(start, None)
+
+
+def _parse_block(block: bytes, delimiter: str, columns: list[str]) -> tuple[pa.Table, dict[int, str]]:
+    """The rows that have a cell for each column, and the text of the others by their place in the block."""
+    block = _tidied(block, delimiter) or b"\n"
+    uneven: dict[int, str] = {}
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        uneven[row.number - 1] = row.text
+        return "skip"
+
+    cells = pyarrow.csv.read_csv(
+        pa.BufferReader(block),
+        # Arrow numbers the rows only when one thread reads them.
+        pyarrow.csv.ReadOptions(column_names=columns, use_threads=False, block_size=min(len(block) + 1, 2**30)),
+        pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False, invalid_row_handler=set_aside),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.string()), check_utf8=False),
+    )
+    may_pad = {b" ", b"\t", b"\xa0"} - {delimiter.encode()} | ({b'"'} if delimiter == " " else set())
+    if any(mark in block for mark in may_pad):
+        cells = pa.table([pc.utf8_trim_whitespace(column) for column in cells.columns], columns)
+    return cells, uneven
 
 
 def _evened(cells: list[str], width: int, ragged: bool, place: str) -> list[str]:
@@ -181,7 +214,9 @@ def _evened(cells: list[str], width: int, ragged: bool, place: str) -> list[str]
 
 def _without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
     leading = frame.iloc[:, 0]
-    suspects = frame[(leading == "") | leading.str.startswith("#")]
+    if not (doubtful := (leading == "") | leading.str.startswith("#")).any():
+        return frame
     # A comment that a spreadsheet padded with delimiters has nothing after its first cell.
-    empty = suspects.index[(suspects.iloc[:, 1:] == "").all(axis=1)] if len(suspects) else []
+    suspects = frame[doubtful]
+    empty = suspects.index[(suspects.iloc[:, 1:] == "").all(axis=1)]
     return frame.drop(empty) if len(empty) else frame

@@ -29,9 +29,9 @@ class Executor:
     def __init__(self, slots: int) -> None:
         self.slots = slots
 
-    def threads_per_task(self, tasks: int) -> int:
+    def threads_per_task(self, tasks: int, cores: int | None = None) -> int:
         """Threads that each of `tasks` tasks may use inside a kernel, so that few tasks still fill the cores."""
-        return max(1, self.slots // max(1, tasks))
+        return 1 if self.remote else max(1, (cores or self.slots) // max(1, min(self.slots, tasks)))
 
     def map(
         self, function: Callable[[Shared, Item], Result], items: Iterable[Item], shared: Shared
@@ -90,9 +90,6 @@ class _DaskExecutor(Executor):
         # An adaptive cluster has no workers until tasks wait, so always offer it some.
         super().__init__(max(4, sum(client.nthreads().values())))
         self._client = client
-
-    def threads_per_task(self, tasks: int) -> int:
-        return 1
 
     def map(
         self, function: Callable[[Shared, Item], Result], items: Iterable[Item], shared: Shared

@@ -5,6 +5,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from unbraid.threads import each
+
+_CELLS_AT_ONCE = 2**18
 _MISSING = pa.array(["", ".", "-", "NA", "na", "N/A", "n/a", "#N/A", "NULL", "null", "None"])
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
 _SPACES = r"[ '\x{a0}\x{202f}]"
@@ -20,13 +23,19 @@ class NumeralError(ValueError):
 
 def parse_numbers(cells: pa.ChunkedArray, semicolons: bool) -> NDArray[np.float64]:
     """Read all cells in one convention. `semicolons` delimited them, which goes with decimal commas."""
+    values = np.empty(len(cells))
+
+    def fill(first: int) -> None:
+        values[first : first + _CELLS_AT_ONCE] = _quickly(cells.slice(first, _CELLS_AT_ONCE), semicolons)
+
     try:
-        return _quickly(cells, semicolons)
+        each(fill, range(0, len(cells), _CELLS_AT_ONCE))
+        return values
     except pa.ArrowInvalid:
         cells = _with_missing(pc.replace_substring(cells, "−", "-"))
     decimal = _decimal_mark(cells, semicolons)
     cells = pc.replace_substring_regex(cells, f"[{'.' if decimal == ',' else ','}]|{_SPACES}", "")
-    return pc.cast(pc.replace_substring(cells, ",", "."), pa.float64()).to_numpy()
+    return pc.cast(pc.replace_substring(cells, ",", "."), pa.float64()).to_numpy().copy()
 
 
 def _quickly(cells: pa.ChunkedArray, semicolons: bool) -> NDArray[np.float64]:

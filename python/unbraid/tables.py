@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from xopen import xopen
 
 from unbraid.delimited import folded, split_cells
-from unbraid.errors import InputError, existing_file, import_extra, listing, reading
+from unbraid.errors import InputError, existing_file, listing, reading
 from unbraid.numerals import NumeralError, parse_numbers
 from unbraid.resources import memory_limit
 
@@ -75,7 +75,7 @@ class Table:
         except NumeralError as error:
             column, row = divmod(error.position, len(cells))
             raise self.error(cells.index[row], str(error), cells.columns[column]) from None
-        return np.require(values, requirements="W").reshape(cells.shape[::-1]).T
+        return values.reshape(cells.shape[::-1]).T
 
     def error(self, line: int, problem: str, column: Hashable | None = None) -> InputError:
         """An error that starts with the file and the place."""
@@ -168,9 +168,8 @@ def _typed_table(name: str, frame: pd.DataFrame, row_labels: bool) -> Table:
 
 
 def _sheet_as_text(path: Path) -> bytes:
-    import_extra("openpyxl", "excel", "Reading Excel files")
     with reading(path, "an Excel workbook"):
-        sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, na_filter=False, engine="openpyxl")
+        sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, na_filter=False, engine="calamine")
     filled = {title: sheet for title, sheet in sheets.items() if sheet.size}
     if len(filled) > 1:
         raise InputError(

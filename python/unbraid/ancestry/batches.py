@@ -18,7 +18,7 @@ _MEMORY_PER_BATCH = 10**9
 
 
 @dataclass(frozen=True)
-class Job:
+class Plan:
     """What all batches share."""
 
     cohort: Cohort
@@ -49,28 +49,28 @@ def concurrent_batches(threads: int) -> int:
     return min(threads, max(1, memory_limit() // _MEMORY_PER_BATCH))
 
 
-def decode_all(job: Job, executor: Executor, threads: int, quiet: bool) -> Decoded:
-    targets = range(len(job.cohort.targets))
-    largest = min(batch_size(job.cohort, job.posterior), MAX_PATHS // max(1, job.paths))
+def decode_all(plan: Plan, executor: Executor, threads: int, quiet: bool) -> Decoded:
+    targets = range(len(plan.cohort.targets))
+    largest = min(batch_size(plan.cohort, plan.posterior), MAX_PATHS // max(1, plan.paths))
     size = min(largest, math.ceil(len(targets) / executor.slots))
     batches = [targets[first : first + size] for first in targets[::size]]
-    shared = job, 1 if executor.remote else threads // min(executor.slots, len(batches))
+    shared = plan, executor.threads_per_task(len(batches), threads)
     decoded = Decoded()
     with progress("Painting", len(targets), quiet) as advance:
         for batch, outcome in zip(batches, executor.map(_decode_batch, batches, shared), strict=True):
             decoded.extend(outcome)
             advance(len(batch))
-    if job.folder is not None:
-        job.folder.discard_unfinished()
+    if plan.folder is not None:
+        plan.folder.discard_unfinished()
     return decoded
 
 
-def _decode_batch(shared: tuple[Job, int], targets: range) -> Decoded:
-    job, threads = shared
-    tabulator, outcome = Tabulator(job.cohort, job.fitted), Decoded()
-    store = job.folder or outcome.memory
+def _decode_batch(shared: tuple[Plan, int], targets: range) -> Decoded:
+    plan, threads = shared
+    tabulator, outcome = Tabulator(plan.cohort, plan.fitted), Decoded()
+    store = plan.folder or outcome.memory
     for decoded in decode_targets(
-        job.cohort, job.fitted, targets, posterior=job.posterior, paths=job.paths, threads=threads
+        plan.cohort, plan.fitted, targets, posterior=plan.posterior, paths=plan.paths, threads=threads
     ):
         for data_set, table in tabulator.large_tables(decoded).items():
             store.write(data_set, decoded.target, table)

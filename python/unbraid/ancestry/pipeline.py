@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict
+from importlib import import_module
 from inspect import signature
 from pathlib import Path
 from typing import Any, Literal
@@ -12,10 +13,11 @@ from typing import Any, Literal
 import pandas as pd
 
 from unbraid.ancestry import result_folder
-from unbraid.ancestry.batches import MAX_PATHS, Decoded, Job, concurrent_batches, decode_all
+from unbraid.ancestry.batches import MAX_PATHS, Decoded, Plan, concurrent_batches, decode_all
 from unbraid.ancestry.cohort import Cohort
 from unbraid.ancestry.io import read_cohort
 from unbraid.ancestry.model import ModelSettings, fit_model, state_names
+from unbraid.ancestry.model.emission_frame import emission_frame
 from unbraid.ancestry.painting import Painting
 from unbraid.ancestry.store import DataSet, FolderStore
 from unbraid.ancestry.tabulation import READ_CLASS_COLUMNS, Tabulator
@@ -25,6 +27,7 @@ from unbraid.folder import check_destination, staged_folder
 from unbraid.progress import progress
 from unbraid.record import RunRecord, describe_inputs
 from unbraid.resources import DEFAULT_SEED, checked_seed, require_memory, thread_count, whole_number
+from unbraid.threads import Job, spare_threads
 
 _MOST_TARGET_WARNINGS = 20
 
@@ -107,16 +110,19 @@ def paint(
     )
     paths, threads = whole_number("paths", paths, 0, MAX_PATHS), thread_count(threads)
     destination = None if out is None else check_destination(out, force)
-    with open_executor(concurrent_batches(threads), scheduler) as executor:
+    with open_executor(concurrent_batches(threads), scheduler) as executor, spare_threads(threads):
+        if destination is not None and report:
+            Job(import_module, "unbraid.ancestry.report")  # matplotlib takes as long to load as a genome to fit
         cohort = _as_cohort(input, {"target": target, "source": source} | reading, threads, quiet)
         if destination is None and posterior:
             _require_memory_for_posteriors(cohort)
+        inputs = Job(describe_inputs, cohort.paths)
         with progress("Fitting the model", 1, quiet):
-            fitted = fit_model(cohort, settings, threads=threads)
+            fitted = fit_model(cohort, settings, executor, threads)
         with nullcontext() if destination is None else staged_folder(destination, force) as staging:
             folder = None if staging is None else FolderStore.create(staging, _data_sets(posterior, paths))
-            job = Job(cohort, fitted, posterior, paths, folder)
-            painting = _assemble(job, decode_all(job, executor, threads, quiet))
+            plan = Plan(cohort, fitted, posterior, paths, folder)
+            painting = _assemble(plan, decode_all(plan, executor, threads, quiet), inputs.result())
             painting.record.settings |= {"threads": threads, "cluster": executor.remote}
             if staging is not None:
                 with progress("Writing the result", 1, quiet):
@@ -154,36 +160,36 @@ def _data_sets(posterior: bool, paths: int) -> list[DataSet]:
     return [data_set for data_set in kept if kept[data_set]]
 
 
-def _assemble(job: Job, decoded: Decoded) -> Painting:
-    tabulator, emissions = Tabulator(job.cohort, job.fitted), job.fitted.emission_frame(job.cohort)
+def _assemble(plan: Plan, decoded: Decoded, inputs: list[dict[str, Any]]) -> Painting:
+    tabulator = Tabulator(plan.cohort, plan.fitted)
     return Painting(
         summary=pd.DataFrame(decoded.summary),
         populations=pd.DataFrame(tabulator.population_rows()),
         read_classes=pd.DataFrame(decoded.read_classes, columns=READ_CLASS_COLUMNS),
-        emissions=emissions.astype(dict.fromkeys(emissions.select_dtypes("integer"), "int64")),  # as when loaded
+        emissions=emission_frame(plan.cohort, plan.fitted.evidence.prior),
         sites=tabulator.sites.to_pandas(split_blocks=True, use_threads=False),
-        record=_record(job, list(dict.fromkeys(decoded.warnings))),
-        store=job.folder or decoded.memory,
+        record=_record(plan, inputs, list(dict.fromkeys(decoded.warnings))),
+        store=plan.folder or decoded.memory,
     )
 
 
-def _record(job: Job, target_warnings: list[str]) -> RunRecord:
-    cohort, settings = job.cohort, asdict(job.fitted.settings)
-    warnings = [*cohort.warnings, *job.fitted.warnings, *target_warnings[:_MOST_TARGET_WARNINGS]]
+def _record(plan: Plan, inputs: list[dict[str, Any]], target_warnings: list[str]) -> RunRecord:
+    cohort, settings = plan.cohort, asdict(plan.fitted.settings)
+    warnings = [*cohort.warnings, *plan.fitted.warnings, *target_warnings[:_MOST_TARGET_WARNINGS]]
     if (more := len(target_warnings) - _MOST_TARGET_WARNINGS) > 0:
         warnings.append(f"{more:,} more warnings about single targets are in run.json, under 'target_warnings'.")
     return RunRecord(
         kind="painting",
         seed=settings.pop("seed"),
-        settings={**cohort.settings, **settings, "posterior": job.posterior, "paths": job.paths},
-        inputs=describe_inputs(cohort.paths),
+        settings={**cohort.settings, **settings, "posterior": plan.posterior, "paths": plan.paths},
+        inputs=inputs,
         dropped=dict(cohort.dropped),
         warnings=warnings,
         details={
             "sites": len(cohort.sites),
             "sources": list(cohort.sources.names),
-            "fit": job.fitted.describe(),
-            "data_sets": _data_sets(job.posterior, job.paths),
+            "fit": plan.fitted.describe(),
+            "data_sets": _data_sets(plan.posterior, plan.paths),
             "targets": [target.name for target in cohort.targets],
             "target_warnings": target_warnings,
         },

@@ -12,6 +12,7 @@ from unbraid.ancestry.tract_files import write_tract_files
 from unbraid.errors import InputError, listing, reading
 from unbraid.record import RECORD_NAME, RunRecord
 from unbraid.result_tables import read_result_table, write_table
+from unbraid.threads import together
 
 if TYPE_CHECKING:
     from unbraid.ancestry.painting import Painting
@@ -25,13 +26,18 @@ def complete(painting: Painting, folder: Path, report: bool) -> None:
     """Write everything else into a folder that has the large tables."""
     for name in _SMALL_TABLES:
         write_table(getattr(painting, name), folder / f"{name}.tsv")
-    write_parquet(pa.Table.from_pandas(painting.sites, preserve_index=False), folder / _SITES)
-    write_tract_files(painting, folder)
     painting.record.write(folder)
-    if report:
-        from unbraid.ancestry.report import write_painting_report
+    together(
+        lambda: report and _write_report(painting, folder),
+        lambda: write_parquet(pa.Table.from_pandas(painting.sites, preserve_index=False), folder / _SITES),
+        lambda: write_tract_files(painting, folder),
+    )
 
-        write_painting_report(painting, folder / "report.html")
+
+def _write_report(painting: Painting, folder: Path) -> None:
+    from unbraid.ancestry.report import write_painting_report
+
+    write_painting_report(painting, folder / "report.html")
 
 
 def read(folder: Path) -> dict[str, Any]:

@@ -24,6 +24,7 @@ from unbraid.ancestry.io.dataset import (
 from unbraid.ancestry.io.karyotype import natural_order
 from unbraid.errors import InputError, listing
 from unbraid.tables import Table, TableSource, read_table
+from unbraid.threads import together
 
 _KNOWN = (*columns.CHROMOSOME_NAMES, *columns.POSITION_NAMES, "ref", "alt", "tref", "talt", "target_dr")
 _SITES_TO_JUDGE_DEPTH = 100
@@ -46,17 +47,14 @@ class CountTable(Dataset):
     def load(self, request: Request) -> Variants:
         table = self._table
         del self._table  # its text is many times the size of what is kept
-        self._counts = {name: _counts(table, *self._pairs[name]) for name in request.counted}
-        alleles = fault = None
-        if (ref := table.find("ref")) and (alt := table.find("alt")):
-            alleles, fault = columns.alleles(table, ref, alt)
-        genetic = table.find("map", "cm")
-        return Variants(
-            *_places(table),
-            alleles,
-            fault=fault,
-            genetic=None if genetic is None else columns.genetic_positions(table, genetic),
+        ref, alt, genetic = table.find("ref"), table.find("alt"), table.find("map", "cm")
+        self._counts, (alleles, fault), (contigs, contig, pos), cm = together(
+            lambda: {name: _counts(table, *self._pairs[name]) for name in request.counted},
+            lambda: columns.alleles(table, ref, alt) if ref and alt else (None, None),
+            lambda: _places(table),
+            lambda: None if genetic is None else columns.genetic_positions(table, genetic),
         )
+        return Variants(contigs, contig, pos, alleles, fault=fault, genetic=cm)
 
     def counts(self, population: str) -> NDArray[np.uint32]:
         return self._counts[population]

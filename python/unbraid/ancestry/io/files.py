@@ -1,6 +1,5 @@
 """The entry point for files."""
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from unbraid.ancestry.cohort import Cohort
@@ -13,6 +12,7 @@ from unbraid.ancestry.io.selection import Names, SourceNames, select
 from unbraid.errors import InputError, listing
 from unbraid.resources import thread_count
 from unbraid.tables import TableSource
+from unbraid.threads import Job, spare_threads
 
 _FORMAT_OPTIONS = {
     "field": "no input is a VCF",
@@ -94,18 +94,17 @@ def read_cohort(
     """
     arguments = locals()
     options = ReadOptions(**{name: arguments[name] for name in vars(ReadOptions())})
-    # Opening a table decompresses it, which is most of its cost. The longer steps stay here, where Ctrl-C arrives.
-    with ThreadPoolExecutor(thread_count(threads)) as pool:
-        opening = None if reference is None else pool.submit(open_datasets, reference, options)
-        inputs = pool.submit(open_datasets, input, options).result()
-        references = None if opening is None else opening.result()
-    panel = _choose_panel(inputs, references)
-    for option, reason in _FORMAT_OPTIONS.items():
-        if not any(option in dataset.options for dataset in inputs):
-            options.refuse(option, reason)
-    known = {sample.name for dataset in (*inputs, panel) for sample in dataset.samples}.union(panel.counted)
-    groups = Populations() if populations is None else read_populations(populations, known)
-    return assemble(select(inputs, panel, groups, target, source, contaminant, outgroup), options)
+    with spare_threads(thread_count(threads)):
+        opening = Job(open_datasets, input, options)
+        references = None if reference is None else open_datasets(reference, options)
+        inputs = opening.result()
+        panel = _choose_panel(inputs, references)
+        for option, reason in _FORMAT_OPTIONS.items():
+            if not any(option in dataset.options for dataset in inputs):
+                options.refuse(option, reason)
+        known = {sample.name for dataset in (*inputs, panel) for sample in dataset.samples}.union(panel.counted)
+        groups = Populations() if populations is None else read_populations(populations, known)
+        return assemble(select(inputs, panel, groups, target, source, contaminant, outgroup), options)
 
 
 def _choose_panel(inputs: list[Dataset], references: list[Dataset] | None) -> Dataset:

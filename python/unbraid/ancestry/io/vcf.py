@@ -22,6 +22,7 @@ from unbraid.ancestry.io.dataset import (
 from unbraid.ancestry.io.vcf_store import NO_DATA, VcfStore
 from unbraid.ancestry.io.vcf_text import VcfFile
 from unbraid.errors import InputError
+from unbraid.threads import one_ahead
 
 if TYPE_CHECKING:
     from unbraid._core.genotypes import VcfColumns
@@ -118,7 +119,7 @@ class Vcf(Dataset):
         for file in self._files:
             column_of = {name: column for column, name in enumerate(file.samples)}
             line = file.header_lines + 1
-            for text in file.chunks():
+            for text in one_ahead(file.chunks()):
                 columns = {kind: [column_of[self.samples[s].name] for s in wanted[kind]] for kind in _PREFERENCE}
                 chunk = self._parse(file, text, line, columns)
                 self._keep(chunk, wanted, first_row)

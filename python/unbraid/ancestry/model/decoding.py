@@ -66,7 +66,7 @@ def decode_targets(
     ordered = sorted(targets, key=lambda target: (cohort.targets[target].population, cohort.targets[target].kind))
     if not ordered:
         return []
-    evidence = fitted.evidence.gather(cohort, ordered, workers)
+    evidence = fitted.evidence_of(cohort, ordered, workers)
     observed_sites = evidence.observed.sum(axis=1, dtype=np.uint32).tolist()
     decoded, row = {}, 0
     for population, alike in groupby(ordered, lambda target: cohort.targets[target].population):

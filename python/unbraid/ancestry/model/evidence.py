@@ -27,6 +27,9 @@ class Evidence:
     observed: NDArray[np.uint8]  # [targets, windows]: sites with data
     read_models: Mapping[int, ReadModel]  # by target, for those that have reads
 
+    def rows(self, chosen: slice | Sequence[int]) -> Evidence:
+        return Evidence(self.values[chosen], self.observed[chosen], self.read_models)
+
 
 @dataclass(frozen=True)
 class EvidenceModel:
@@ -35,6 +38,7 @@ class EvidenceModel:
     settings: ModelSettings
     windows: Windows
     prior: FixedPrior | SharedPrior
+    frequencies: SiteFrequencies  # for the targets that are in no source
     panel: HaplotypePanel | None = None
     read_models: Mapping[int, ReadModel] = field(default_factory=dict)  # those already fitted
 
@@ -54,7 +58,9 @@ class EvidenceModel:
     def _gather_alike(self, cohort: Cohort, targets: list[int], threads: int) -> Evidence:
         """Targets of one kind of data, painted with the same sources."""
         first = cohort.targets[targets[0]]
-        frequencies = self.prior.at_sites(cohort.sources_for(targets[0]), cohort.sites.polarised, threads)
+        frequencies = self.frequencies
+        if first.in_source is not None:
+            frequencies = self.prior.at_sites(cohort.sources_for(targets[0]), cohort.sites.polarised, threads)
         observations, read_models = self._observations(cohort, targets, frequencies)
         error = self._call_error(first.kind)
         if self.panel is None:

@@ -4,25 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
-from unbraid.ancestry.cohort import Cohort, Sources
+from unbraid.ancestry.cohort import Cohort
 from unbraid.ancestry.model.basic import transition_matrix
 from unbraid.ancestry.model.calibration import calibrate
 from unbraid.ancestry.model.chain import PerSite
 from unbraid.ancestry.model.evidence import Evidence, EvidenceModel
 from unbraid.ancestry.model.frequencies import (
     FixedPrior,
-    distinct_rows,
     evenly_spaced,
     fit_shared_prior,
-    genotype_table_at,
 )
 from unbraid.ancestry.model.haplotypes import phase_sources
-from unbraid.ancestry.model.linkage import measure_linkage
+from unbraid.ancestry.model.linkage import LinkageCurve, measure_linkage
 from unbraid.ancestry.model.population import PopulationFit, fit_population
 from unbraid.ancestry.model.reads import ReadModel
 from unbraid.ancestry.model.results import Estimate
@@ -35,25 +31,31 @@ from unbraid.ancestry.model.settings import (
     checked_prior,
     checked_proportions,
 )
-from unbraid.ancestry.model.states import state_names, state_pairs
+from unbraid.ancestry.model.states import state_pairs
 from unbraid.ancestry.model.windows import cut_windows
 from unbraid.errors import InputError, listing
+from unbraid.executor import Executor
 from unbraid.resources import require_memory, thread_count
-
-if TYPE_CHECKING:
-    import pandas as pd
+from unbraid.threads import together
 
 _FITTED_EMISSIONS = 12_000_000  # numbers held for one population: about eight whole genomes with two sources
 _MOST_TARGETS_FITTED = 64
 
+_Pack = dict[str, list[int]]  # by population, the targets to fit it on
+
 
 @dataclass(frozen=True)
 class FittedModel:
-    """All that `decode_targets` needs besides the cohort. It can be pickled, and holds nothing per target and site."""
+    """All that `decode_targets` needs besides the cohort. It can be pickled, and does not grow with the cohort."""
 
     evidence: EvidenceModel
     populations: Mapping[str, PopulationFit]
     warnings: tuple[str, ...] = ()
+    gathered: Evidence | None = None  # of every target in order, if the cohort is so small that the fit saw it whole
+
+    def evidence_of(self, cohort: Cohort, targets: list[int], threads: int) -> Evidence:
+        """New arrays, which the caller may change."""
+        return self.evidence.gather(cohort, targets, threads) if self.gathered is None else self.gathered.rows(targets)
 
     @property
     def settings(self) -> ModelSettings:
@@ -70,47 +72,20 @@ class FittedModel:
             "populations": {name: asdict(fit) for name, fit in self.populations.items()},
         }
 
-    def emission_frame(self, cohort: Cohort, patterns: int = 12) -> pd.DataFrame:
-        """The chance of each genotype in each state, at the commonest patterns of source counts.
 
-        `sites` is estimated from a sample when there are many.
-        """
-        import pandas as pd
-
-        sample = evenly_spaced(len(cohort.sites), 100_000)
-        sources = cohort.sources
-        rows = np.column_stack([sources.ancestral[sample], sources.derived[sample], cohort.sites.polarised[sample]])
-        rows, repeats = distinct_rows(rows, len(rows))
-        commonest = np.argsort(-repeats, kind="stable")[:patterns]
-        ancestral, derived = np.hsplit(rows[commonest, :-1], 2)
-        shown = Sources(sources.names, ancestral, derived)
-        table = genotype_table_at(self.evidence.prior, shown, rows[commonest, -1] != 0, np.arange(len(commonest)))
-        columns: dict[str, NDArray[np.integer]] = {}
-        for k, name in enumerate(sources.names):
-            columns[f"{name}_ancestral"] = shown.ancestral[:, k].repeat(3)
-            columns[f"{name}_derived"] = shown.derived[:, k].repeat(3)
-        columns["sites"] = (repeats[commonest] * len(cohort.sites) // len(sample)).repeat(3)
-        columns["genotype"] = np.tile([0, 1, 2], len(commonest))
-        return pd.DataFrame(columns | {name: table[:, s].ravel() for s, name in enumerate(state_names(sources.names))})
-
-
-def fit_model(cohort: Cohort, settings: ModelSettings | None = None, *, threads: int | None = None) -> FittedModel:
+def fit_model(
+    cohort: Cohort, settings: ModelSettings | None = None, executor: Executor | None = None, threads: int | None = None
+) -> FittedModel:
     """Learn the sources' frequencies and linkage, and each population's proportions and date.
 
-    Parameters
-    ----------
-    cohort
-        The targets and sources.
-    settings
-        Which model to use, and what to fix rather than fit.
-    threads
-        By default, all the cores allowed. The result does not depend on it.
+    A cohort of many populations is fitted in parts, on the `executor`. The result depends neither on that nor on
+    `threads`.
     """
-    settings = settings or ModelSettings()
+    settings, threads = settings or ModelSettings(), thread_count(threads)
     _check_against(cohort, settings)
     if settings.model == "basic":
         return _basic_model(cohort, settings)
-    return _default_model(cohort, settings, thread_count(threads))
+    return _default_model(cohort, settings, executor or Executor(1), threads)
 
 
 def _check_against(cohort: Cohort, settings: ModelSettings) -> None:
@@ -141,37 +116,69 @@ def _basic_model(cohort: Cohort, settings: ModelSettings) -> FittedModel:
     )
     shares = tuple(Estimate(share, status="fixed") for share in transitions.proportions)
     fit = PopulationFit(transitions, shares, generations=None, linkage_scale=0.0, separation=None, targets_used=0)
-    evidence = EvidenceModel(settings, cut_windows(cohort.sites, single_sites=True), FixedPrior(*prior))
+    windows, fixed = cut_windows(cohort.sites, single_sites=True), FixedPrior(*prior)
+    evidence = EvidenceModel(settings, windows, fixed, fixed.at_sites(cohort.sources, cohort.sites.polarised, 1))
     return FittedModel(evidence, {target.population: fit for target in cohort.targets})
 
 
-def _default_model(cohort: Cohort, settings: ModelSettings, threads: int) -> FittedModel:
-    windows = cut_windows(cohort.sites)
-    prior = fit_shared_prior(cohort.sources, cohort.sites.polarised)
-    linkage = measure_linkage(cohort.sites, cohort.sources)
+def _default_model(cohort: Cohort, settings: ModelSettings, executor: Executor, threads: int) -> FittedModel:
+    prior, linkage, windows = together(
+        lambda: fit_shared_prior(cohort.sources, cohort.sites.polarised),
+        lambda: measure_linkage(cohort.sites, cohort.sources),
+        lambda: cut_windows(cohort.sites),
+    )
     panel = None if settings.evidence == "frequencies" else phase_sources(cohort, prior, linkage, windows, threads)
     apart, closest = separation(cohort.sites, cohort.sources, prior)
     members = _members(cohort)
     if panel is None:
         prior = calibrate(prior, cohort, max(members.values(), key=len), poorly_separated=apart < POOR_SEPARATION)
-    model = EvidenceModel(settings, windows, prior, panel)
+    frequencies = prior.at_sites(cohort.sources, cohort.sites.polarised, threads)
+    fitter = _PackFitter(cohort, EvidenceModel(settings, windows, prior, frequencies, panel), linkage, apart, threads)
 
-    populations: dict[str, PopulationFit] = {}
-    read_models: dict[int, ReadModel] = {}
-    for pack in _packs(members, len(windows) * len(state_pairs(len(cohort.sources)))):
-        evidence = model.gather(cohort, [target for targets in pack.values() for target in targets], threads)
-        read_models |= evidence.read_models
-        first = 0
-        for name, targets in pack.items():
-            rows = slice(first, first := first + len(targets))
-            own = Evidence(evidence.values[rows], evidence.observed[rows], {})
-            male = [cohort.targets[target].sex == "male" for target in targets]
-            populations[name] = fit_population(model, own, male, linkage, apart, threads)
+    packs = list(_packs(members, len(windows) * len(state_pairs(len(cohort.sources)))))
+    gathered = None
+    if len(packs) == 1:
+        evidence = fitter.gather(packs[0])
+        outcomes = [fitter.fit(packs[0], evidence)]
+        if len(evidence.values) == len(cohort.targets) and not executor.remote:
+            gathered = evidence.rows(np.argsort(_targets_in(packs[0])).tolist())
+    else:
+        each_on = replace(fitter, threads=executor.threads_per_task(len(packs), threads))
+        outcomes = list(executor.map(_PackFitter.fit, packs, each_on))
+    populations = {name: fit for fits, _ in outcomes for name, fit in fits.items()}
+    read_models = {target: model for _, models in outcomes for target, model in models.items()}
 
     warnings = list(_bound_warnings(populations))
     if apart < POOR_SEPARATION:
         warnings.insert(0, _separation_warning([cohort.sources.names[k] for k in closest], apart))
-    return FittedModel(replace(model, read_models=read_models), populations, tuple(warnings))
+    return FittedModel(replace(fitter.model, read_models=read_models), populations, tuple(warnings), gathered)
+
+
+@dataclass(frozen=True)
+class _PackFitter:
+    cohort: Cohort
+    model: EvidenceModel
+    linkage: LinkageCurve
+    separation: float
+    threads: int
+
+    def gather(self, pack: _Pack) -> Evidence:
+        return self.model.gather(self.cohort, _targets_in(pack), self.threads)
+
+    def fit(
+        self, pack: _Pack, evidence: Evidence | None = None
+    ) -> tuple[dict[str, PopulationFit], Mapping[int, ReadModel]]:
+        evidence = evidence or self.gather(pack)
+        fits, first = {}, 0
+        for name, targets in pack.items():
+            own = evidence.rows(slice(first, first := first + len(targets)))
+            male = [self.cohort.targets[target].sex == "male" for target in targets]
+            fits[name] = fit_population(self.model, own, male, self.linkage, self.separation, self.threads)
+        return fits, evidence.read_models
+
+
+def _targets_in(pack: _Pack) -> list[int]:
+    return [target for targets in pack.values() for target in targets]
 
 
 def _members(cohort: Cohort) -> dict[str, list[int]]:
@@ -181,10 +188,10 @@ def _members(cohort: Cohort) -> dict[str, list[int]]:
     return members
 
 
-def _packs(members: Mapping[str, list[int]], emissions_per_target: int) -> Iterator[dict[str, list[int]]]:
+def _packs(members: Mapping[str, list[int]], emissions_per_target: int) -> Iterator[_Pack]:
     """The targets to fit each population on. Small populations come several at a time, to fill the SIMD lanes."""
     most = min(max(_FITTED_EMISSIONS // emissions_per_target, 1), _MOST_TARGETS_FITTED)
-    pack: dict[str, list[int]] = {}
+    pack: _Pack = {}
     for name, targets in members.items():
         chosen = [targets[place] for place in evenly_spaced(len(targets), most)]
         if sum(map(len, pack.values())) + len(chosen) > most:
