@@ -1,6 +1,9 @@
 import operator
 import os
 import socket
+import threading
+import time
+from concurrent.futures import CancelledError
 
 import pytest
 
@@ -45,3 +48,23 @@ def test_a_silent_scheduler_is_bad_input(monkeypatch):
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
         with pytest.raises(InputError, match="No Dask scheduler"), open_executor(scheduler=address):
             pass
+
+
+def test_a_long_task_is_stopped_when_its_result_is_no_longer_wanted():
+    begun, stopped = threading.Event(), []
+
+    def task(shared, item):
+        if item == 0:
+            begun.wait(30)
+            raise KeyboardInterrupt
+        begun.set()
+        try:
+            for _ in range(3000):
+                executor.stop_if_abandoned()
+                time.sleep(0.01)
+        except CancelledError:
+            stopped.append(item)
+
+    with open_executor(2) as pool, pytest.raises(KeyboardInterrupt):
+        list(pool.map(task, range(2), None))
+    assert stopped == [1]

@@ -1,10 +1,12 @@
 """One interface for independent tasks: threads on this machine, or the workers of a Dask cluster."""
 
+import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
@@ -19,6 +21,13 @@ Result = TypeVar("Result")
 Scheduler: TypeAlias = Any
 
 _CONNECT_SECONDS = 10
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+
+
+def stop_if_abandoned() -> None:
+    """Long tasks call this often. Ctrl-C reaches only the main thread, which would otherwise wait for them to end."""
+    if (abandoned := _abandoned.get()) is not None and abandoned.is_set():
+        raise CancelledError
 
 
 class Executor:
@@ -45,10 +54,12 @@ class Executor:
             # Only the main thread receives Ctrl-C, so a lone task stays there.
             yield from map(partial(function, shared), items)
             return
-        pool = ThreadPoolExecutor(self.slots)
+        abandoned = threading.Event()
+        pool = ThreadPoolExecutor(self.slots, initializer=_abandoned.set, initargs=(abandoned,))
         try:
             yield from self._in_order(lambda item: pool.submit(function, shared, item), items)
         finally:
+            abandoned.set()
             pool.shutdown(cancel_futures=True)
 
     def _in_order(self, submit: Callable[[Item], Any], items: Iterable[Item]) -> Iterator[Any]:

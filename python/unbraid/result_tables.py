@@ -66,6 +66,10 @@ def read_result_table(path: Path, *, text: Iterable[str] = (), index: bool = Fal
     )
 
 
+def joined(texts: pa.Array, separator: str) -> bytes:
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(texts)], texts), separator)[0].as_buffer().to_pybytes()
+
+
 def _separator(path: Path) -> str:
     return "\t" if ".tsv" in path.suffixes else ","
 

@@ -5,11 +5,13 @@ is done by the thread that needs it. So jobs may start jobs, and outside `spare_
 """
 
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import partial
+from importlib import import_module
 from typing import Any, Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -26,6 +28,8 @@ def spare_threads(threads: int) -> Iterator[None]:
         if not _settled.get():
             stack.callback(_settled.reset, _settled.set(True))
             if threads > 1:
+                # Libraries change the warning filters for a moment, and two threads can leave such a change behind.
+                stack.enter_context(warnings.catch_warnings())
                 pool = ThreadPoolExecutor(threads - 1)
                 stack.callback(pool.shutdown, cancel_futures=True)
                 stack.callback(_pool.reset, _pool.set(pool))
@@ -40,7 +44,7 @@ class Job(Generic[Result]):
         self._claim = threading.Lock()
         self._outcome: Future[Result] = Future()
         pool = _pool.get()
-        self._helper = pool and pool.submit(copy_context().run, self.run_unless_begun)
+        self._helper = None if pool is None else pool.submit(copy_context().run, self.run_unless_begun)
 
     def run_unless_begun(self) -> None:
         if self._claim.acquire(blocking=False):
@@ -89,3 +93,8 @@ def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
             yield item
     finally:
         job.cancel()
+
+
+def import_ahead(*modules: str) -> None:
+    """Load slow libraries on a spare thread, if there is one, for a step that comes later."""
+    Job(lambda: list(map(import_module, modules)))

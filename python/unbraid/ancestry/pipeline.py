@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict
-from importlib import import_module
 from inspect import signature
 from pathlib import Path
 from typing import Any, Literal
@@ -27,7 +26,7 @@ from unbraid.folder import check_destination, staged_folder
 from unbraid.progress import progress
 from unbraid.record import RunRecord, describe_inputs
 from unbraid.resources import DEFAULT_SEED, checked_seed, require_memory, thread_count, whole_number
-from unbraid.threads import Job, spare_threads
+from unbraid.threads import Job, import_ahead, spare_threads
 
 _MOST_TARGET_WARNINGS = 20
 
@@ -112,7 +111,7 @@ def paint(
     destination = None if out is None else check_destination(out, force)
     with open_executor(concurrent_batches(threads), scheduler) as executor, spare_threads(threads):
         if destination is not None and report:
-            Job(import_module, "unbraid.ancestry.report")  # matplotlib takes as long to load as a genome to fit
+            import_ahead("unbraid.ancestry.report")
         cohort = _as_cohort(input, {"target": target, "source": source} | reading, threads, quiet)
         if destination is None and posterior:
             _require_memory_for_posteriors(cohort)

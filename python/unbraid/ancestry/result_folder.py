@@ -28,7 +28,7 @@ def complete(painting: Painting, folder: Path, report: bool) -> None:
         write_table(getattr(painting, name), folder / f"{name}.tsv")
     painting.record.write(folder)
     together(
-        lambda: report and _write_report(painting, folder),
+        lambda: _write_report(painting, folder) if report else None,
         lambda: write_parquet(pa.Table.from_pandas(painting.sites, preserve_index=False), folder / _SITES),
         lambda: write_tract_files(painting, folder),
     )

@@ -11,7 +11,7 @@ from urllib.parse import quote
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from unbraid.result_tables import text_cell
+from unbraid.result_tables import joined, text_cell
 
 if TYPE_CHECKING:
     from unbraid.ancestry.painting import Painting
@@ -56,6 +56,5 @@ def _bed_word(name: str) -> str:
 
 
 def _write_lines(file: BinaryIO, fields: list[pa.Array]) -> None:
-    lines = pc.binary_join_element_wise(*fields, "\t")
-    file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer())
+    file.write(joined(pc.binary_join_element_wise(*fields, "\t"), "\n"))
     file.write(b"\n")

@@ -27,6 +27,7 @@ from unbraid.ica.model.summary import summarise
 from unbraid.ica.preparation import prepare
 from unbraid.record import RunRecord, describe_inputs
 from unbraid.resources import DEFAULT_SEED, thread_count
+from unbraid.threads import import_ahead, spare_threads
 
 if TYPE_CHECKING:
     from unbraid.ica.compendium import Compendium
@@ -139,35 +140,37 @@ def fit(
     _check_options(settings, out, resume, network, regulons)
     folder = None if out is None else check_destination(out, force)
 
-    data = prepare(
-        expression, samples=samples, genes=genes, reference=reference, units=units, layer=layer, min_tpm=min_tpm
-    )
-    sources = (expression, samples, genes, network, regulons)
-    inputs = describe_inputs(Path(source).expanduser() for source in sources if isinstance(source, str | Path))
-    pairs = next((read_network(table, data.genes) for table in (network, regulons) if table is not None), None)
-    prior_pairs = None if regulons is None else pairs
-    table, groups = data.values.to_numpy(np.float32), _replicate_groups(data) if pool_replicates else None
+    with spare_threads(threads):
+        data = prepare(
+            expression, samples=samples, genes=genes, reference=reference, units=units, layer=layer, min_tpm=min_tpm
+        )
+        sources = (expression, samples, genes, network, regulons)
+        inputs = describe_inputs(Path(source).expanduser() for source in sources if isinstance(source, str | Path))
+        pairs = next((read_network(table, data.genes) for table in (network, regulons) if table is not None), None)
+        prior_pairs = None if regulons is None else pairs
+        table, groups = data.values.to_numpy(np.float32), _replicate_groups(data) if pool_replicates else None
 
-    checkpoint = Checkpoint()
-    if folder is not None:
-        prior_text = None if prior_pairs is None else prior_pairs.to_csv()
-        identity = fingerprint(__version__, settings, table.shape, table, groups, prior_text)
-        checkpoint = Checkpoint.beside(folder, identity, resume, force)
-
-    runs = checkpoint.load(chains)
-    with checkpoint.saving_on_interrupt(runs):
-        with one_blas_thread(), open_executor(threads, scheduler) as executor:
-            problem = Problem.of(table, settings, groups, _regulon_prior(prior_pairs, data))
-            run_chains(problem, runs, executor, lambda: checkpoint.save_if_due(runs), quiet)
-            posterior = summarise(problem, runs)
-        preparation = {"reference": reference, "units": units, "layer": layer, "min_tpm": min_tpm}
-        details = {"effective": _effective_settings(problem), "preparation_options": preparation}
-        keywords = {name: value for name, value in asdict(settings).items() if name != "seed"}
-        record = RunRecord("decomposition", seed, keywords, inputs, details=details)
-        result = label_posterior(data, posterior, record, pairs, _prior_columns(problem, posterior))
+        checkpoint = Checkpoint()
         if folder is not None:
-            result.save(folder, force=force, report=report)
-    checkpoint.remove()
+            prior_text = None if prior_pairs is None else prior_pairs.to_csv()
+            identity = fingerprint(__version__, settings, table.shape, table, groups, prior_text)
+            checkpoint = Checkpoint.beside(folder, identity, resume, force)
+
+        runs = checkpoint.load(chains)
+        with checkpoint.saving_on_interrupt(runs):
+            with one_blas_thread(), open_executor(threads, scheduler) as executor:
+                problem = Problem.of(table, settings, groups, _regulon_prior(prior_pairs, data))
+                import_ahead(*_libraries_to_come(folder is not None, report))
+                run_chains(problem, runs, executor, lambda: checkpoint.save_if_due(runs), quiet)
+                posterior = summarise(problem, runs)
+            preparation = {"reference": reference, "units": units, "layer": layer, "min_tpm": min_tpm}
+            details = {"effective": _effective_settings(problem), "preparation_options": preparation}
+            keywords = {name: value for name, value in asdict(settings).items() if name != "seed"}
+            record = RunRecord("decomposition", seed, keywords, inputs, details=details)
+            result = label_posterior(data, posterior, record, pairs, _prior_columns(problem, posterior))
+            if folder is not None:
+                result.save(folder, force=force, report=report)
+        checkpoint.remove()
     result.record.issue_warnings()
     return result
 
@@ -182,6 +185,11 @@ def _check_options(settings: Settings, out: object, resume: bool, network: objec
         )
     if regulons is not None and settings.weights == "normal":
         raise InputError("--regulons acts through the horseshoe. Leave it out with --weights normal.")
+
+
+def _libraries_to_come(saving: bool, report: bool) -> list[str]:
+    writers = ["xarray", "h5netcdf", *(["matplotlib.figure", "scipy.cluster.hierarchy"] if report else [])]
+    return ["scipy.optimize", *(writers if saving else [])]
 
 
 def _replicate_groups(data: Compendium) -> Indices:

@@ -12,9 +12,9 @@ from unbraid.ica.model.blas import one_blas_thread
 from unbraid.ica.model.consensus import ABSENT, align
 from unbraid.ica.model.diagnostics import bulk_ess, rhat
 from unbraid.ica.model.evidence import has_outliers, log_odds_over_chance, share_beyond_one_sample
+from unbraid.ica.model.fastica import fast_ica, whiten
 from unbraid.ica.model.matching import match_components
-from unbraid.ica.model.seeds import propose_components
-from unbraid.ica.model.start import fast_ica, whiten
+from unbraid.ica.model.proposals import propose_components
 
 
 @pytest.fixture

@@ -105,9 +105,12 @@ class Vcf(Dataset):
 
     def _fetch(self, kind: Evidence, samples: Sequence[int]) -> Iterator[NDArray[Any]]:
         with self._store.lock:
-            # The store does not travel with a pickle: a worker reads its own samples.
-            if absent := [sample for sample in dict.fromkeys(samples) if sample not in self._store.samples]:
-                for _ in self._scan({other: absent if other == kind else [] for other in _PREFERENCE}):
+            # The store does not travel with a pickle: a worker reads its own samples. One that comes back for more
+            # would pass over the file for every batch, so it then takes all that are in use.
+            if absent := set(samples) - self._store.samples:
+                more = self._evidence.keys() - self._store.samples if self._store.samples else set()
+                wanted = {way: [s for s in sorted(absent | more) if self.evidence(s) == way] for way in _PREFERENCE}
+                for _ in self._scan(wanted):
                     pass
         for sample in samples:
             yield self._store.read(kind, sample, self._row_count)

@@ -17,6 +17,7 @@ from unbraid.ica.io.netcdf import read_draws, write_draws
 from unbraid.ica.options import Units
 from unbraid.record import RunRecord
 from unbraid.result_tables import write_table
+from unbraid.threads import together
 
 _DIGITS = 6
 _ESTIMATE_PARTS = ("mean", "lower", "upper")
@@ -24,19 +25,31 @@ _ESTIMATE_PARTS = ("mean", "lower", "upper")
 
 def save(result: Decomposition, out: str | Path, force: bool, report: bool) -> Path:
     with staged_folder(out, force) as folder:
-        for name, table in _readable_tables(result).items():
-            write_table(table, folder / f"{name}.csv", index=table.index.name is not None, digits=_DIGITS)
-        stored = _stored_tables(result)
-        (folder / "store").mkdir()
-        for name, table in stored.items():
-            table.to_parquet(folder / "store" / f"{name}.parquet", use_dictionary=False, write_statistics=False)
-        write_draws(result, folder / "posterior.nc")
         _full_record(result).write(folder)
-        if report:
-            from unbraid.ica.report import write_fit_report
-
-            write_fit_report(result, folder / "report.html")
+        together(
+            lambda: _write_report(result, folder) if report else None,
+            lambda: _write_readable(result, folder),
+            lambda: _write_store(result, folder / "store"),
+            lambda: write_draws(result, folder / "posterior.nc"),
+        )
     return Path(out)
+
+
+def _write_report(result: Decomposition, folder: Path) -> None:
+    from unbraid.ica.report import write_fit_report
+
+    write_fit_report(result, folder / "report.html")
+
+
+def _write_readable(result: Decomposition, folder: Path) -> None:
+    for name, table in _readable_tables(result).items():
+        write_table(table, folder / f"{name}.csv", index=table.index.name is not None, digits=_DIGITS)
+
+
+def _write_store(result: Decomposition, store: Path) -> None:
+    store.mkdir()
+    for name, table in _stored_tables(result).items():
+        table.to_parquet(store / f"{name}.parquet", use_dictionary=False, write_statistics=False)
 
 
 def _readable_tables(result: Decomposition) -> dict[str, pd.DataFrame]:

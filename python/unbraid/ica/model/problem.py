@@ -10,9 +10,9 @@ import numpy as np
 from unbraid._core import ica
 from unbraid.errors import InputError
 from unbraid.ica.model.defaults import BASIC_SLAB, DEFAULT_COMPONENTS, DEFAULT_MODULE_SIZE
+from unbraid.ica.model.fastica import whiten
 from unbraid.ica.model.posterior import Floats, Indices
 from unbraid.ica.model.settings import Settings
-from unbraid.ica.model.start import whiten
 from unbraid.resources import require_memory
 
 if TYPE_CHECKING:

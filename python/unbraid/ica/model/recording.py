@@ -22,7 +22,7 @@ def record(chain: AdaptiveChain, sums: Arrays, until: int, threads: int) -> tupl
         sampler.start_summary(_thresholds(chain))
     kept = defaultdict(list)
     while sampler.sweeps < until:
-        traces = {name: trace[0] for name, trace in sampler.run(1, threads).items()}
+        traces = chain.sweep(threads)
         activities = sampler["activities"]
         if not problem.settings.constrained_activities:
             activities -= traces["activity_centre"][:, None]

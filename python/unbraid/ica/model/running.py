@@ -1,4 +1,4 @@
-"""Run the chains in short rounds.
+"""Run the chains in rounds.
 
 A task takes a chain's state and returns the next one, and touches nothing else. So the same code runs on threads and
 on a cluster, a lost task can run again, and between two tasks the work can be saved or interrupted.
@@ -19,10 +19,10 @@ from unbraid.ica.model.recording import record
 from unbraid.ica.model.warmup import AdaptiveChain
 from unbraid.progress import progress
 
-# Multiplications in one task: about a second's worth, which is how long Ctrl-C may have to wait.
-TASK_WORK = 2e10
+# Multiplications in one task: about three seconds' worth, which is the most that Ctrl-C loses.
+TASK_WORK = 7e10
 # Rebuilding a chain from its state costs about as much as a sweep.
-FEWEST_TASK_SWEEPS, MOST_TASK_SWEEPS = 5, 200
+FEWEST_TASK_SWEEPS, MOST_TASK_SWEEPS = 20, 200
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,14 @@ from typing import Self
 import numpy as np
 
 from unbraid._core import ica
+from unbraid.executor import stop_if_abandoned
 from unbraid.ica.model.background import Background
-from unbraid.ica.model.evidence import has_outliers, log_odds_over_chance, robust_sd
+from unbraid.ica.model.evidence import has_outliers, log_odds_over_chance
 from unbraid.ica.model.posterior import Arrays, Flags, Floats
 from unbraid.ica.model.problem import Problem
-from unbraid.ica.model.seeds import propose_components
-from unbraid.ica.model.start import fast_ica, nearest_orthogonal
+from unbraid.ica.model.proposals import propose_components
+from unbraid.ica.model.starting_point import sparse_scales, starting_factors
 from unbraid.ica.sampler import meet_positivity
-
-FASTICA_ITERATIONS = 60
 
 # Warm-up is cut into equal stages. The last ones add nothing, so that the chain settles before the draws.
 STAGES = 20
@@ -38,11 +37,6 @@ DUPLICATE_ABOVE = 0.75  # the cosine between two components' weights
 # the share is 1/3.
 DENSE_SHARE, DENSE_GENES = 1 / 4, 50
 
-# Where tau starts, in standard errors of a weight.
-START_TAU = 0.15
-# A chain starts with the weights that are this many robust standard deviations out, and zeros for the rest.
-OUTLYING = 3.5
-
 
 @dataclass
 class AdaptiveChain:
@@ -59,15 +53,12 @@ class AdaptiveChain:
         """Begin at this chain's own FastICA solution."""
         background = Background.none(problem.values.shape[1])
         filled = np.zeros(len(problem.missing[0]), np.float32)
-        weights, activities = _starting_factors(problem, problem.random(number, 0))
-        if problem.settings.weights == "horseshoe":
-            # FastICA's small weights are background and noise. Left in, they would swell the modules for good.
-            weights = np.where(np.abs(weights) > OUTLYING * robust_sd(weights.T), weights, 0)
+        weights, activities = starting_factors(problem, problem.random(number, 0))
         sampler = problem.sampler(number, _seen_data(problem, background, filled), weights, activities)
         if problem.settings.weights == "normal":
             sampler["dense"] = 1
         else:
-            sampler.restore(_sparse_scales(problem, weights))
+            sampler.restore(sparse_scales(problem, weights))
         chain = cls(problem, number, sampler, background, filled)
         if not problem.settings.basic:
             sampler["noise_variance"] = problem.rough_variance
@@ -87,11 +78,16 @@ class AdaptiveChain:
     def state(self) -> Arrays:
         return self.sampler.state() | vars(self.background) | {"filled": self.filled}
 
+    def sweep(self, threads: int) -> Arrays:
+        """Run one sweep, and return its traces."""
+        stop_if_abandoned()
+        return {name: trace[0] for name, trace in self.sampler.run(1, threads).items()}
+
     def warm_up(self, until: int, threads: int) -> None:
         """Run up to sweep `until`. Stages end at fixed sweeps, so the result does not depend on where calls end."""
         warmup = self.problem.settings.warmup
         while self.sampler.sweeps < until:
-            self.sampler.run(1, threads)
+            self.sweep(threads)
             done = self.sampler.sweeps
             ended = range((done - 1) * STAGES // warmup + 1, done * STAGES // warmup + 1)
             if ended:
@@ -176,8 +172,8 @@ class AdaptiveChain:
             for name in ("activities", "sample_offsets"):
                 sampler[name] = learned.shrink(self.background.restore(sampler[name]))
             self.background = learned
-            self._rebuild(sampler.state())
-        self.sampler["floor"] = FLOOR_FACTOR * learned.share * np.median(self.sampler["noise_variance"])
+            sampler["data"] = _shrunk_data(problem, learned, self.filled)
+        sampler["floor"] = FLOOR_FACTOR * learned.share * np.median(sampler["noise_variance"])
 
     def _add_components(self) -> None:
         problem, old = self.problem, self.sampler
@@ -190,12 +186,8 @@ class AdaptiveChain:
         weights, activities = meet_positivity(*proposed, problem.settings.positive)
         if len(activities):
             fresh = problem.sampler(self.number, problem.values, weights, activities)
-            fresh.restore(_sparse_scales(problem, weights))
-            self._rebuild(_joined(old.state(), fresh.state()))
-
-    def _rebuild(self, kernel: Arrays) -> None:
-        state = kernel | vars(self.background) | {"filled": self.filled}
-        self.sampler = self.from_state(self.problem, self.number, state).sampler
+            fresh.restore(sparse_scales(problem, weights))
+            self.sampler = self.from_state(problem, self.number, _joined(self.state(), fresh.state())).sampler
 
 
 _COMPONENT_AXIS = {
@@ -214,30 +206,14 @@ def _joined(state: Arrays, extra: Arrays) -> Arrays:
     }
 
 
-def _seen_data(problem: Problem, background: Background, filled: Floats) -> Floats:
+def _shrunk_data(problem: Problem, background: Background, filled: Floats) -> Floats:
     data = problem.values.copy()
     data[problem.missing] = filled
-    data = background.shrink(data)
+    return background.shrink(data)
+
+
+def _seen_data(problem: Problem, background: Background, filled: Floats) -> Floats:
+    """What a new sampler is given, where NaN tells it which values to draw."""
+    data = _shrunk_data(problem, background, filled)
     data[problem.missing] = np.nan
     return data
-
-
-def _starting_factors(problem: Problem, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    samples = problem.values.shape[1]
-    sources = fast_ica(problem.white, FASTICA_ITERATIONS, rng)
-    damping = problem.rough_variance[:, None] ** 0.25
-    activities = (sources / damping).T @ problem.values / len(sources)
-    sizes = np.sqrt(np.mean(activities**2, axis=1))
-    weights, activities = sources * damping * sizes, activities / sizes[:, None]
-    if problem.settings.orthogonal:
-        activities = nearest_orthogonal(activities.T).T * samples**0.5
-        weights = problem.values @ activities.T / samples
-    return meet_positivity(weights, activities, problem.settings.positive)
-
-
-def _sparse_scales(problem: Problem, weights: Floats) -> Arrays:
-    """Horseshoe scales that leave the nonzero weights free and hold the rest near zero."""
-    tau = np.asarray(START_TAU * problem.weight_error)
-    shape, scale = problem.slab
-    slab_variance = np.maximum(np.max(weights**2, axis=0), scale / shape)
-    return {"tau": tau, "slab_variance": slab_variance, "local_precision": 1 / (weights**2 + tau**2)}

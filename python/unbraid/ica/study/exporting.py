@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-import gzip
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
+from xopen import xopen
 
 from unbraid.errors import InputError
 from unbraid.folder import staged_file
+from unbraid.result_tables import joined
 
 if TYPE_CHECKING:
     from unbraid.ica.decomposition import Decomposition
@@ -47,13 +51,16 @@ def export(result: Decomposition, out: str | Path, *, force: bool = False) -> pd
         raise InputError(f"{out}: end the name in .json or .json.gz for pymodulon, or in .gmt for gene sets.")
     if result.M.columns.empty:
         raise InputError("This fit has no modules, so there is nothing to export.")
-    with staged_file(out, force) as staging:
+    with (
+        staged_file(out, force) as staging,
+        xopen(staging, "wb", compresslevel=1, threads=0, format="gz" if name.endswith(".gz") else None) as file,
+    ):
         if name.endswith(".gmt"):
-            table, text = result.modules[["size"]].assign(lost=0, gained=0), _gmt(result)
+            table = result.modules[["size"]].assign(lost=0, gained=0)
+            file.write(_gmt(result).encode())
         else:
             table = _thresholds(result)
-            text = _pymodulon_json(result, table["threshold"])
-        staging.write_bytes(gzip.compress(text.encode(), 1, mtime=0) if name.endswith(".gz") else text.encode())
+            file.writelines(_pymodulon_json(result, table["threshold"]))
     return table.reset_index()
 
 
@@ -81,22 +88,40 @@ def _best_threshold(sizes: NDArray[np.float64], members: NDArray[np.bool_]) -> f
     return float(edges[cut] + edges[cut + 1]) / 2
 
 
-def _pymodulon_json(result: Decomposition, thresholds: pd.Series[float]) -> str:
+def _pymodulon_json(result: Decomposition, thresholds: pd.Series[float]) -> Iterator[bytes]:
+    """An object in which each table is a string, which in turn holds JSON."""
     network = result.network
+    if network is not None:
+        network = network.assign(effect=network["effect"].map(_EFFECTS)).reset_index(drop=True)
+    yield b"{"
+    for name, matrix in {"M": result.M.astype(float).round(_DECIMALS), "A": result.A, "X": result.X}.items():
+        yield f'"{name}": "'.encode()
+        yield from _quoted_matrix(matrix)
+        yield b'", '
     tables = {
-        "M": result.M.astype(float).round(_DECIMALS),
-        "A": result.A,
-        "X": result.X,
         "log_tpm": None,
         "gene_table": result.data.genes,
         "sample_table": result.data.samples,
         "imodulon_table": result.modules,
-        "trn": None
-        if network is None
-        else network.assign(effect=network["effect"].map(_EFFECTS)).reset_index(drop=True),
+        "trn": network,
     }
     stored = {
         name: None if table is None or table.columns.empty else table.to_json(double_precision=_DECIMALS)
         for name, table in tables.items()
     }
-    return json.dumps(stored | {"thresholds": thresholds.to_dict()})
+    yield json.dumps(stored | {"thresholds": thresholds.to_dict()}).removeprefix("{").encode()
+
+
+def _quoted_matrix(matrix: pd.DataFrame) -> Iterator[bytes]:
+    """What `json.dumps(matrix.to_json())` has between its quotes, a column at a time and in a third of the time."""
+
+    def key(label: str) -> str:
+        return json.dumps(json.dumps(label))[1:-1] + ":"
+
+    rows = pa.array(map(key, matrix.index))
+    for number, (name, column) in enumerate(matrix.items()):
+        values = pc.fill_null(pa.array(column).cast(pa.string()), "null")
+        yield f"{',' if number else '{'}{key(name)}{{".encode()
+        yield joined(pc.binary_join_element_wise(rows, values, ""), ",")
+        yield b"}"
+    yield b"}"

@@ -7,6 +7,7 @@ chain finds the rest; the sampler then keeps or empties each one like any other 
 import numpy as np
 
 from unbraid.ica.model.posterior import Floats, Indices
+from unbraid.threads import each
 
 # Trying a random subset of the genes keeps the cost linear in their number.
 MOST_ANCHORS, ANCHORS_PER_BLOCK = 4096, 256
@@ -53,7 +54,8 @@ def _closest_partners(unit: Floats, anchors: Indices) -> tuple[Indices, Floats]:
     """Each anchor's most correlated genes, closest first, and their squared correlations."""
     partners = np.empty((len(anchors), PARTNERS), np.intp)
     squares = np.empty(partners.shape)
-    for first in range(0, len(anchors), ANCHORS_PER_BLOCK):
+
+    def search(first: int) -> None:
         block = slice(first, first + ANCHORS_PER_BLOCK)
         similarity = np.square(unit[anchors[block]] @ unit.T)
         rows = np.arange(len(similarity))
@@ -62,4 +64,6 @@ def _closest_partners(unit: Floats, anchors: Indices) -> tuple[Indices, Floats]:
             closest = similarity.argmax(axis=1)
             partners[block, rank], squares[block, rank] = closest, similarity[rows, closest]
             similarity[rows, closest] = 0
+
+    each(search, range(0, len(anchors), ANCHORS_PER_BLOCK))
     return partners, squares

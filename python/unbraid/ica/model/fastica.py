@@ -1,4 +1,4 @@
-"""Starting points: whitening, and a short FastICA run in single precision."""
+"""Whitening, and a short FastICA run in single precision."""
 
 import numpy as np
 
