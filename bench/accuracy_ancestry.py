@@ -1,6 +1,6 @@
 """Accuracy of `paint` with default options, on coalescent simulations whose true ancestry is known.
 
-    python bench/accuracy_ancestry.py FOLDER [reference] [seeds] [density] [unadmixed]
+    python bench/accuracy_ancestry.py FOLDER [reference] [seeds] [density] [unadmixed] [ascertainment]
 
 Simulations are kept in FOLDER and reused; each takes about 15 CPU seconds to make. The simulator and the scorer are
 those in the tools folder beside UNBRAID_DATA.
@@ -12,6 +12,7 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from importlib import import_module
+from itertools import product
 from pathlib import Path
 from types import ModuleType
 from unittest.mock import patch
@@ -32,17 +33,21 @@ def tool(name: str) -> ModuleType:
         return import_module(name)
 
 
-def simulated(folder: Path, scenario: str, seed: int, snps_per_mb: int = 400, admixed: bool = True) -> Path:
-    out = folder / f"{scenario}-{seed}-{snps_per_mb}-{'admixed' if admixed else 'unadmixed'}"
+def simulated(
+    folder: Path, scenario: str, seed: int, snps_per_mb: int = 400, admixed: bool = True, african_snps: bool = False
+) -> Path:
+    out = folder / f"{scenario}-{seed}-{snps_per_mb}-{'admixed' if admixed else 'unadmixed'}{'-african' * african_snps}"
     if (out / "meta.json").exists():
         return out
     simulator = tool("simulate_ancestry")
     original = simulator.Model
 
-    def model(demography, sources, donors, shares, *rest):
+    def model(demography, sources, donors, shares, generations, extra, discovery):
         # Of the three sources the second has a close relative, which makes it the hardest to leave alone.
-        only = 1 if scenario == "threeway" else 0
-        return original(demography, sources, donors, shares if admixed else np.eye(len(shares))[only].tolist(), *rest)
+        shares = shares if admixed else np.eye(len(shares))[1 if scenario == "threeway" else 0].tolist()
+        if african_snps:
+            donors, discovery = ["AFR", donors[1]], {"AFR": 6}
+        return original(demography, sources, donors, shares, generations, extra, discovery)
 
     name, panel = ("archaic", "archaic") if scenario == "capture" else (scenario, "1240k")
     with patch.multiple(simulator, SNPS_PER_MB=snps_per_mb, Model=model):
@@ -110,13 +115,20 @@ def density(folder: Path) -> Iterator[dict]:
 
 
 def unadmixed(folder: Path) -> Iterator[dict]:
-    for scenario in ("archaic", "threeway", "iceman"):
-        data = simulated(folder, scenario, SEEDS[0], admixed=False)
+    for scenario, seed in [*product(["archaic"], SEEDS), ("threeway", SEEDS[0]), ("iceman", SEEDS[0])]:
+        data = simulated(folder, scenario, seed, admixed=False)
         yield {"data": scenario} | with_and_without_haplotypes(data, scenario)
 
 
+def ascertainment(folder: Path) -> Iterator[dict]:
+    """Africans as the major source and as the panel in which SNPs were found, so that few SNPs mark a tract."""
+    for admixed, seed in product((True, False), SEEDS):
+        data = simulated(folder, "archaic", seed, admixed=admixed, african_snps=True)
+        yield {"data": "admixed" if admixed else "unadmixed"} | with_and_without_haplotypes(data, "archaic")
+
+
 PARTS: dict[str, Callable[[Path], Iterator[dict]]] = {
-    part.__name__: part for part in (reference, seeds, density, unadmixed)
+    part.__name__: part for part in (reference, seeds, density, unadmixed, ascertainment)
 }
 
 if __name__ == "__main__":

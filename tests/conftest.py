@@ -23,6 +23,15 @@ def shared_data():
     return Path(os.environ["UNBRAID_DATA"]).resolve()
 
 
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="table.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save
+
+
 @dataclass
 class Outcome:
     status: int

@@ -8,21 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from unbraid import InputError
+from unbraid import InputError, delimited, numerals
 from unbraid.result_tables import read_result_table, table_text, write_table
 from unbraid.tables import read_table
+from unbraid.threads import spare_threads
 
 CLEAN = "gene,a,b\n007,1.5,-2\nNA,0.25,1e3\nx,,4\n"
 VALUES = [[1.5, -2], [0.25, 1000], [np.nan, 4]]
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="table.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return save
 
 
 def assert_clean(table):
@@ -141,3 +133,27 @@ def test_result_tables_round_to_significant_digits():
         "988000,2.0,7,True",
         ",2.0,7,False",
     ]
+
+
+@pytest.mark.parametrize("delimiter", [",", "   "])
+def test_blocks_and_threads_change_neither_cells_nor_line_numbers(saved, delimiter, monkeypatch):
+    rows = [delimiter.join([f"g{number}", str(number), "0.5 "]) for number in range(300)]
+    rows[100:100] = ["", "# comment"]
+    path = saved("\n".join([delimiter.join(["gene", "a", "b"]), *rows, ""]))
+    whole = read_table(path)
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 100)
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES_PER_COLUMN", 0)
+    monkeypatch.setattr(numerals, "_CELLS_AT_ONCE", 70)
+    with spare_threads(3):
+        table = read_table(path)
+        assert table.frame.equals(whole.frame)
+        assert table.numbers(["a", "b"]).tolist() == [[number, 0.5] for number in range(300)]
+        with pytest.raises(InputError, match="line 304: expected 3 columns"):
+            read_table(saved(path.read_text() + "cut\n"))
+
+
+def test_a_block_never_ends_inside_a_quoted_cell(saved, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 1)
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES_PER_COLUMN", 0)
+    table = read_table(saved('gene,note\na,x\nb,y\nc,"two\nlines"\nd,z\n'), ragged=True)
+    assert list(table.text("note")) == ["x", "y", "two\nlines", "z"]

@@ -42,8 +42,8 @@ void linkage_weights(const std::uint8_t* observed, const Linkage& linkage, std::
   for (std::size_t w = count; w-- > 0;) {
     const float neighbours = weights[w] + after * linkage.decay[w];
     after = after * linkage.decay[w] + (observed[w] + 1e-12f);
-    weights[w] =
-        1 / (1 + linkage.within[w] * static_cast<float>(std::max(observed[w] - 1, 0)) + linkage.strength * neighbours);
+    weights[w] = 1 / (linkage.discount + linkage.within[w] * static_cast<float>(std::max(observed[w] - 1, 0)) +
+                      linkage.strength * neighbours);
   }
 }
 

@@ -54,12 +54,13 @@ using WindowLikelihoods = std::span<const ByGenotype<Lanes>>;
 void frequency_evidence(const Observations& data, const FrequencyModel& model, const Windows& windows,
                         const EvidenceArrays& out, const Workers& workers);
 
-// Linkage weights: window w counts 1 / (within[w] * (n[w] - 1) + 1 + strength * sum over v != w of n[v] * decay(w, v)),
+// Linkage weights: window w counts
+//   1 / (discount + within[w] * (n[w] - 1) + strength * sum over v != w of n[v] * decay(w, v)),
 // where n is its observed sites and decay(w, v) is the product of `decay` from w to v.
 struct Linkage {
   std::span<const float> within;  // [windows]
   const float* decay;             // [windows], from each window to the next
-  float strength;
+  float strength, discount;
 };
 
 // Weights the evidence and turns it, in place, into emissions whose largest is 1 in each window. Adds the logarithm of

@@ -103,7 +103,7 @@ py::tuple evidence_from_copying(const ObservationArguments& observations, float 
 }
 
 Array<double> weigh(Array<float>& evidence, const Array<std::uint8_t>& observed, const Array<float>& within,
-                    const Array<float>& decay, float strength, py::ssize_t threads) {
+                    const Array<float>& decay, float strength, float discount, py::ssize_t threads) {
   require_shape(evidence, "evidence", {kAnySize, kAnySize, kAnySize});
   const std::size_t states = state_count(sources_of_states(evidence.shape(2)));
   require_shape(observed, "observed", {evidence.shape(0), evidence.shape(1)});
@@ -112,7 +112,7 @@ Array<double> weigh(Array<float>& evidence, const Array<std::uint8_t>& observed,
   Array<double> log_scale(evidence.shape(0));
   std::fill_n(log_scale.mutable_data(), log_scale.size(), 0.0);
   run(threads, weigh_evidence, evidence.mutable_data(), observed.data(), extent(evidence, 0), states,
-      Linkage{view(within), decay.data(), strength}, log_scale.mutable_data());
+      Linkage{view(within), decay.data(), strength, discount}, log_scale.mutable_data());
   return log_scale;
 }
 
@@ -130,7 +130,7 @@ void bind_evidence(py::module_& module) {
   module.def("copying_evidence", &evidence_from_copying, "observations"_a, "error"_a, "codes"_a, "panels"_a, "redraw"_a,
              "shared"_a, "miscopy"_a, "weight"_a, "windows"_a, "threads"_a);
   module.def("weigh_evidence", &weigh, "evidence"_a.noconvert(), "observed"_a, "within"_a, "decay"_a, "strength"_a,
-             "threads"_a);
+             "discount"_a, "threads"_a);
 }
 
 }  // namespace unbraid::ancestry

@@ -26,15 +26,6 @@ c\tchr2\t10\t510\t+\t500\t100\t50
 """
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="table.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return save
-
-
 def assert_clean(compendium):
     assert list(compendium.values.index) == GENES
     assert list(compendium.values.columns) == SAMPLES

@@ -104,9 +104,9 @@ def phase(calls, forget):
     return phased
 
 
-def linkage_weights(observed, within, decay, strength):
+def linkage_weights(observed, within, decay, strength, discount):
     weights = []
     for w, own in enumerate(observed):
         nearby = sum(n * math.prod(decay[min(v, w) : max(v, w)]) for v, n in enumerate(observed) if v != w)
-        weights.append(1 / (1 + within[w] * max(own - 1, 0) + strength * nearby))
+        weights.append(1 / (discount + within[w] * max(own - 1, 0) + strength * nearby))
     return weights

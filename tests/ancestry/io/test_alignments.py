@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pysam
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from genotype_examples import refusal, warned
@@ -84,7 +84,7 @@ def random_read(rng, name):
 
 @pytest.mark.kernel
 @pytest.mark.parametrize("assembly_from", ["MD", "FASTA", "nowhere"])
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=10)
+@settings(max_examples=10)
 @given(seed=st.integers(0, 2**32), deam_bases=st.integers(0, 4))
 def test_the_kernel_matches_its_twin(write, assembly_from, seed, deam_bases):
     rng, limits = np.random.default_rng(seed), ReadFilter(min_length=20, deam_bases=deam_bases)

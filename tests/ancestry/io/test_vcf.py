@@ -51,6 +51,16 @@ def test_small_chunks_a_store_on_disk_and_a_worker_that_reads_for_itself(tmp_pat
     EXAMPLE.assert_read_as(pickle.loads(pickle.dumps(cohort)))
 
 
+def test_a_worker_passes_over_the_file_twice_at_most(tmp_path, monkeypatch):
+    cohort = read_cohort(EXAMPLE.vcf(tmp_path / "a.vcf"), **CHOICE)
+    passes, chunks, copy = [], vcf_text.VcfFile.chunks, pickle.loads(pickle.dumps(cohort))
+    monkeypatch.setattr(vcf_text.VcfFile, "chunks", lambda file: passes.append(file) or chunks(file))
+    assert np.array_equal(copy.calls([0]), cohort.calls([0]))
+    for source in (0, 1):
+        assert np.array_equal(copy.member_calls(source), cohort.member_calls(source))
+    assert len(passes) == 2
+
+
 def test_haploid_and_half_missing_calls_are_one_allele(tmp_path):
     calls = ["0/1", "0", "1", "0/.", ".|1", ".", "|1|1", "/0"]
     cohort = read_records(tmp_path, [f"1 {pos} A C . . GT {call} {call} 0/1" for pos, call in enumerate(calls, 1)])

@@ -9,7 +9,7 @@ import pytest
 from unbraid import InputError
 from unbraid.ancestry import cohort_from_arrays, decode, read_cohort, simulate
 from unbraid.ancestry.cohort import ReadCounts
-from unbraid.ancestry.model import ModelSettings, decode_targets, fit_model, state_copies
+from unbraid.ancestry.model import ModelSettings, decode_targets, fit_model, population, state_copies
 
 
 def painted(cohort, paths=0, **settings):
@@ -80,6 +80,39 @@ def test_results_do_not_depend_on_threads_batches_or_pickling(truth, painting):
     assert (alone.proportions, alone.log_likelihood) == (together.proportions, together.log_likelihood)
     assert np.array_equal(alone.posterior, together.posterior)
     assert np.array_equal(alone.sampled_paths[1].start, together.sampled_paths[1].start)
+
+
+@pytest.mark.parametrize(
+    ("fst", "generations", "kept"),
+    [(0.8, 1200, True), (0.8, 5000, False), (0.02, 1200, False)],
+    ids=["archaic", "archaic-by-descent", "close-sources"],
+)
+def test_weak_admixture_stands_only_if_its_tracts_are_too_long_for_descent(fst, generations, kept, monkeypatch):
+    fit_pulse = population.fit_pulse
+
+    def fading(hmm, proportions, date, start, doubt):
+        """Finds 2% at first, and a twentieth of that under stricter weights."""
+        share = 0.001 if discounts[-1] > discounts[0] or scales[-1] > 2 * scales[0] else 0.02
+        return fit_pulse(hmm, (1 - share, share), generations)
+
+    def weighing(values, observed, windows, scale, discount, threads):
+        scales.append(scale)
+        discounts.append(discount)
+        return weigh(values, observed, windows, scale, discount, threads)
+
+    scales, discounts, weigh = [], [], population.weigh
+    monkeypatch.setattr(population, "weigh", weighing)
+    monkeypatch.setattr(population, "fit_pulse", fading)
+    fit = painted(simulate(fst=fst, targets=1).cohort, evidence="frequencies")[0].populations["T"]
+    assert fit.proportions[1].value == (0.02 if kept else 0)
+
+
+def test_sparse_archaic_evidence_from_frequencies_is_discounted():
+    def discount(**options):
+        return painted(simulate(targets=1, **options).cohort, evidence="frequencies")[0].populations["T"].discount
+
+    assert 1.1 < discount(fst=0.8, missing=0.95) < 1.3
+    assert discount(fst=0.8) == discount(fst=0.1, missing=0.95) == discount(fst=0.8, missing=0.95, block_cm=0) == 1
 
 
 def test_fixed_values_are_used(truth, painting):

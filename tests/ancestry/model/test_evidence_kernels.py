@@ -89,9 +89,9 @@ def test_linkage_weights_match_the_twin(seed, count):
     rng = np.random.default_rng(seed)
     evidence, observed = -10 * rng.random((2, count, 6), np.float32), rng.integers(0, 6, (2, count), np.uint8)
     within, decay = rng.random((2, count), np.float32)
-    weights = twin.linkage_weights(observed[1].tolist(), within.tolist(), decay.tolist(), 0.3)
+    weights = twin.linkage_weights(observed[1].tolist(), within.tolist(), decay.tolist(), 0.3, 1.2)
     weighted = evidence[1] * np.array(weights)[:, None]
-    log_scale = kernels.weigh_evidence(evidence, observed, within, decay, 0.3, 2)
+    log_scale = kernels.weigh_evidence(evidence, observed, within, decay, 0.3, 1.2, 2)
     assert np.allclose(evidence[1], np.exp(weighted - weighted.max(axis=1, keepdims=True)), rtol=1e-4)
     assert log_scale[1] == pytest.approx(weighted.max(axis=1).sum(), rel=1e-5)
 

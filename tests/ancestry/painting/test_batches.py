@@ -7,6 +7,7 @@ import unbraid
 from ancestry.paintings import assert_same, files_of
 from unbraid import InputError
 from unbraid.ancestry import batches, paint, read_cohort
+from unbraid.ancestry.model import fitting
 from unbraid.ancestry.store import FolderStore
 
 
@@ -43,6 +44,14 @@ def test_workers_read_their_own_targets_and_write_the_same_files(client, study, 
     run_cli(*arguments, "--out", "remote", "--scheduler", client.scheduler.address)
     assert files_of(tmp_path / "remote") == files_of(tmp_path / "local")
     assert unbraid.load("remote").record.settings["cluster"]
+
+
+def test_many_populations_are_fitted_in_parts_to_the_same_result(client, cohort, monkeypatch):
+    apart = replace(cohort, targets=tuple(replace(target, population=target.name) for target in cohort.targets))
+    together = paint(apart, threads=1)
+    monkeypatch.setattr(fitting, "_MOST_TARGETS_FITTED", 2)
+    assert_same(paint(apart, threads=2), together)
+    assert_same(paint(apart, scheduler=client), together)
 
 
 def test_a_cluster_can_send_the_tables_back(client, cohort, painting):

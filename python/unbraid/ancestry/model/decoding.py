@@ -72,7 +72,9 @@ def decode_targets(
     for population, alike in groupby(ordered, lambda target: cohort.targets[target].population):
         group, fit = list(alike), fitted.populations[population]
         rows = slice(row, row + len(group))
-        log_scales = weigh(evidence.values[rows], evidence.observed[rows], windows, fit.linkage_scale, workers)
+        log_scales = weigh(
+            evidence.values[rows], evidence.observed[rows], windows, fit.linkage_scale, fit.discount, workers
+        )
         hmm = Hmm(evidence.values[rows], windows, [cohort.targets[target].sex == "male" for target in group], workers)
         names = [cohort.targets[target].name for target in group]
         paintings = _Painter(fitted, len(cohort.sources), paths).paint(hmm, names, fit.transitions, fit.proportions)

@@ -20,6 +20,7 @@ from unbraid.ancestry.model.windows import Windows
 _GRID = np.sin((np.arange(kernels.FREQUENCY_GRID) + 0.5) * np.pi / (2 * kernels.FREQUENCY_GRID)) ** 2
 _MOST_SITES_FITTED = 100_000
 _MOST_PATTERNS_FITTED = 5_000
+_DRIFT_OF_A_UNIFORM_SOURCE = 0.6
 _LARGEST_SAMPLE = 10_000  # alleles; beyond this the prior has no say, and its tables need not grow
 
 
@@ -69,6 +70,11 @@ class SharedPrior:
     @property
     def concentration(self) -> Vector:
         return 1 / np.array(self.drift) - 1
+
+    @property
+    def varied(self) -> list[bool]:
+        """False for a source with so little variation left that a genome or two show most of it, like Neanderthals."""
+        return [drift < _DRIFT_OF_A_UNIFORM_SOURCE for drift in self.drift]
 
     def log_weights(self) -> NDArray[np.float64]:
         """Log prior of each grid point at unpolarised sites, where either allele may be derived, and at others."""

@@ -15,9 +15,7 @@ from unbraid.ancestry.model.windows import Windows
 
 # When haplotypes are used.
 _ENOUGH_GENOMES = 14
-_DRIFT_OF_A_UNIFORM_SOURCE = 0.6  # so little variation is left that a genome or two show most of it
 _LEAST_CALLED = 0.9
-_LEAST_LINKAGE = 0.02
 
 # The work grows with the square of the haplotypes.
 _MOST_GENOMES = 24
@@ -68,11 +66,11 @@ def phase_sources(
     So every varied source needs enough genomes, and all give the same number.
     """
     members = cohort.sources.members
-    if max(map(len, members), default=0) < _ENOUGH_GENOMES or linkage.correlation(0.01) < _LEAST_LINKAGE:
+    if max(map(len, members), default=0) < _ENOUGH_GENOMES or not linkage.present:
         return None
     complete = [_complete_genomes(cohort, source) for source in range(len(members))]
     sizes = [len(names) for names, _ in complete]
-    varied = [size for size, drift in zip(sizes, prior.drift, strict=True) if drift < _DRIFT_OF_A_UNIFORM_SOURCE]
+    varied = [size for size, is_varied in zip(sizes, prior.varied, strict=True) if is_varied]
     size = min(min(varied, default=max(sizes)), _MOST_GENOMES_IN_ALL // max(len(varied), 1))
     left_out = {target.in_source for target in cohort.targets}
     if size < _ENOUGH_GENOMES or any(count <= (source in left_out) for source, count in enumerate(sizes)):

@@ -1,7 +1,8 @@
 """Linkage weights, which keep linked sites from being counted as independent evidence.
 
-A site counts 1 / (1 + a Σ_j exp(-a d_j / h)), summed over the target's other observed sites at distances d_j. At a
-density of n sites per cM that is about 1 / (1 + 2 h n): sites within h of each other share one vote.
+A site counts 1 / (b + a Σ_j exp(-a d_j / h)), summed over the target's other observed sites at distances d_j. At a
+density of n sites per cM that is about 1 / (b + 2 h n): sites within h of each other share one vote. The discount b
+is near 1.
 """
 
 from __future__ import annotations
@@ -20,6 +21,7 @@ OLD = 2000.0  # generations; still shorter tracts are no reason to trust linked 
 _STRENGTH = 0.3  # a above: the typical correlation of the evidence at two completely linked sites
 _REACH_IN_TRACTS = 0.18  # linkage counts over this share of a tract's length,
 _LONGEST_REACH = 0.04  # and over at most this many cM; both were chosen on simulations
+_LEAST_CORRELATION = 0.02
 _ANCHORS = 30_000
 _LAGS = np.unique(np.geomspace(1, 2048, 20).round().astype(int))
 _DISTANCES = 1e-4 * 2 ** np.arange(0, 14, 0.5)  # cM
@@ -34,6 +36,10 @@ class LinkageCurve:
 
     products: NDArray[np.float64]
     pairs: NDArray[np.float64]
+
+    @property
+    def present(self) -> bool:
+        return self.correlation(0.01) >= _LEAST_CORRELATION
 
     def correlation(self, reach: float) -> float:
         """The mean correlation of sites within about `reach` cM of each other."""
@@ -67,7 +73,12 @@ def measure_linkage(sites: Sites, sources: Sources) -> LinkageCurve:
 
 
 def weigh(
-    evidence: NDArray[np.float32], observed: NDArray[np.uint8], windows: Windows, scale: float, threads: int
+    evidence: NDArray[np.float32],
+    observed: NDArray[np.uint8],
+    windows: Windows,
+    scale: float,
+    discount: float,
+    threads: int,
 ) -> NDArray[np.float64]:
     """Turn log evidence into weighted emissions in place, and return the log of each target's dropped factor."""
     strength = _STRENGTH if scale > 0 else 0.0
@@ -75,7 +86,7 @@ def weigh(
     # Two sites of one window lie about half its span apart.
     within = np.float32(strength) * np.exp(np.maximum(-per_morgan / 2 * windows.spans, -40))
     decay = np.exp(np.maximum(-per_morgan * windows.morgans, -40))
-    return kernels.weigh_evidence(evidence, observed, within, decay, strength, threads)
+    return kernels.weigh_evidence(evidence, observed, within, decay, strength, discount, threads)
 
 
 def _divergence(sources: Sources, sites: NDArray[np.int64]) -> NDArray[np.float32]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from unbraid.ancestry.model.chain import Hmm, Pulse, Transitions
 from unbraid.ancestry.model.evidence import Evidence, EvidenceModel
+from unbraid.ancestry.model.frequencies import SharedPrior
 from unbraid.ancestry.model.linkage import OLD, LinkageCurve, weigh
 from unbraid.ancestry.model.pulse import ABSENT, PulseFit, fit_pulse, unadmixed, widened
 from unbraid.ancestry.model.results import Estimate
@@ -25,6 +26,10 @@ _SCALE_IF_POORLY_SEPARATED = 0.8
 _DOUBT_IF_INSEPARABLE = 0.25  # radians
 _SHORT_TRACTS = 150  # generations
 _LEAST_SURVIVING_SHARE = 0.25
+_SEPARATION_OF_ARCHAIC = 0.98
+# Old haplotypes that an archaic source shares by descent mislead even where sites are too far apart to be linked.
+_LEAST_DIVISOR_OF_ARCHAIC_FREQUENCIES = 1.3
+_STRICT_DISCOUNT_OF_ARCHAIC = 0.15
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,7 @@ class PopulationFit:
     linkage_scale: float  # cM
     separation: float | None
     targets_used: int
+    discount: float = 1.0  # b of the linkage weights
 
 
 def fit_population(
@@ -53,6 +59,14 @@ def fit_population(
     settings = model.settings
     # Between sources that barely separate, an error in their drift passes for admixture along the whole genome.
     doubt = _DOUBT_IF_INSEPARABLE * max(1 - separation / POOR_SEPARATION, 0)
+    assert isinstance(model.prior, SharedPrior)
+    archaic = separation >= _SEPARATION_OF_ARCHAIC and sum(model.prior.varied) <= 1
+    sites_per_cm = evidence.observed.sum() / len(male) / model.windows.total_cm
+
+    def discount_for(scale: float) -> float:
+        if archaic and model.panel is None and linkage.present and scale > 0:
+            return max(1.0, _LEAST_DIVISOR_OF_ARCHAIC_FREQUENCIES - 2 * scale * float(sites_per_cm))
+        return 1.0
 
     def scale_for(generations: float) -> float:
         if settings.linkage_scale is not None:
@@ -63,9 +77,9 @@ def fit_population(
             return min(scale, _LARGEST_SCALE_WITH_HAPLOTYPES * 100 / min(generations, OLD))
         return scale if separation >= POOR_SEPARATION else _SCALE_IF_POORLY_SEPARATED * scale
 
-    def fit_at(scale: float, start: Pulse | None) -> PulseFit:
+    def fit_at(scale: float, start: Pulse | None, more_discount: float = 0) -> PulseFit:
         emissions = evidence.values.copy()
-        weigh(emissions, evidence.observed, model.windows, scale, threads)
+        weigh(emissions, evidence.observed, model.windows, scale, discount_for(scale) + more_discount, threads)
         hmm = Hmm(emissions, model.windows, male, threads)
         return fit_pulse(hmm, settings.proportions, settings.generations, start, doubt)
 
@@ -86,17 +100,26 @@ def fit_population(
         strict = fit
         for _ in range(2):
             strict_scale = strictness * linkage.scale(strict.pulse.generations)
-            strict = fit_at(strict_scale, strict.pulse)
+            strict = fit_at(strict_scale, strict.pulse, _STRICT_DISCOUNT_OF_ARCHAIC * (archaic and linkage.present))
             surviving = (1 - max(strict.pulse.proportions)) / admixed
             if not _LEAST_SURVIVING_SHARE < surviving < 2 * _LEAST_SURVIVING_SHARE:
                 break  # only a close call is tried again, at the scale that suits the stricter fit's date
-        if surviving <= _LEAST_SURVIVING_SHARE:
+        if surviving <= _LEAST_SURVIVING_SHARE and not (archaic and _too_long_for_descent(fit)):
             scale, admixed = strict_scale, 0
         else:
             fit = widened(fit, strict.pulse)
     if settings.proportions is None and admixed <= ABSENT:
         fit = unadmixed(fit)
-    return PopulationFit(_open_to_all(fit), fit.proportions, fit.generations, scale, separation, len(male))
+    return PopulationFit(
+        _open_to_all(fit), fit.proportions, fit.generations, scale, separation, len(male), discount_for(scale)
+    )
+
+
+def _too_long_for_descent(fit: PulseFit) -> bool:
+    """What an archaic source shares by descent comes in tiny pieces. Longer tracts are real, if there are enough."""
+    main = int(np.argmax(fit.pulse.proportions))
+    admixed = 1 - fit.pulse.proportions[main]
+    return fit.pulse.generations < OLD and admixed - fit.proportions[main].margins[1] > admixed / 3
 
 
 def _open_to_all(fit: PulseFit) -> Pulse:

@@ -28,6 +28,10 @@ class Windows:
         return len(self.morgans)
 
     @property
+    def total_cm(self) -> float:
+        return max(100 * float(self.morgans[self.morgans < _NEW_CHROMOSOME].sum()), WINDOW_CM)
+
+    @property
     def layout(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The windows as the kernels take them."""
         return self.bounds, self.offsets
