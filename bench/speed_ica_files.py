@@ -78,7 +78,6 @@ def planted_result(truth: ica.Simulation) -> ica.Decomposition:
         activities=activities,
         activities_lower=activities - 0.2,
         activities_upper=activities + 0.2,
-        activities_sd=near_one(modules, samples),
         threshold=0.3 * near_one(modules),
         explained_variance=near_one(modules) / modules,
         reproducibility=np.ones(modules),

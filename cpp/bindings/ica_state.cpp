@@ -67,8 +67,6 @@ std::vector<Field> fields(Sampler& sampler) {
   if (auto& summary = sampler.summary) {
     add_matrix("weight_mean", summary->weight_mean, kFinite);
     add_matrix("weight_variance", summary->weight_variance, kNotNegative);
-    add_transposed("activity_mean", summary->activity_mean, kFinite);
-    add_transposed("activity_variance", summary->activity_variance, kNotNegative);
     add_matrix("thresholds", summary->thresholds, kNotNegative);
     const Index levels = summary->thresholds.rows();
     found.push_back(

@@ -27,8 +27,6 @@ Scaling::Scaling(const Chain& chain)
 Summary::Summary(const Chain& chain, Matrix chosen_thresholds)
     : weight_mean(Matrix::Zero(chain.genes(), chain.components())),
       weight_variance(weight_mean),
-      activity_mean(Matrix::Zero(chain.samples(), chain.components())),
-      activity_variance(activity_mean),
       thresholds(std::move(chosen_thresholds)),
       exceedances(Matrix::Zero(thresholds.rows() * chain.genes(), chain.components())) {}
 
@@ -36,8 +34,6 @@ void Summary::record(const Chain& chain, const Scaling& scaling, const Workers& 
   const float share = 1 / static_cast<float>(++recorded);
   const Index genes = chain.genes();
   workers.for_each(chain.components(), [&](Index k, std::size_t) {
-    const Vector activities = (chain.activities.col(k).array() - scaling.centre[k]) / scaling.scale[k];
-    update_moments(activities, share, activity_mean.col(k), activity_variance.col(k));
     const Vector weights = chain.weights.col(k) * scaling.scale[k];
     update_moments(weights, share, weight_mean.col(k), weight_variance.col(k));
     for (Index level = 0; level < thresholds.rows(); ++level) {
@@ -49,8 +45,7 @@ void Summary::record(const Chain& chain, const Scaling& scaling, const Workers& 
 }
 
 void Summary::keep(const std::vector<Index>& kept) {
-  for (Matrix* matrix :
-       {&weight_mean, &weight_variance, &activity_mean, &activity_variance, &thresholds, &exceedances}) {
+  for (Matrix* matrix : {&weight_mean, &weight_variance, &thresholds, &exceedances}) {
     keep_columns(*matrix, kept);
   }
 }

@@ -22,10 +22,9 @@ struct Summary {
   void keep(const std::vector<Index>& kept);
 
   std::uint64_t recorded = 0;
-  Matrix weight_mean, weight_variance;      // genes by components
-  Matrix activity_mean, activity_variance;  // samples by components
-  Matrix thresholds;                        // levels by components
-  Matrix exceedances;                       // (levels times genes) by components
+  Matrix weight_mean, weight_variance;  // genes by components
+  Matrix thresholds;                    // levels by components
+  Matrix exceedances;                   // (levels times genes) by components
 };
 
 }  // namespace unbraid::ica

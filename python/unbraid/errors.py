@@ -1,8 +1,7 @@
-"""The error for input that cannot be used, and help with its wording."""
+"""The error for input that cannot be used, and the common ways to raise it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -14,20 +13,6 @@ class InputError(ValueError):
 
 class ResultWarning(UserWarning):
     """A result needs care in reading. The same text is in its `warnings`, its report and its run.json."""
-
-
-def listing(names: Iterable[object], limit: int = 8) -> str:
-    """Quote the first few names and count the rest."""
-    quoted = [repr(str(name)) for name in names]
-    return ", ".join(quoted[:limit]) + (f" and {len(quoted) - limit:,} more" if len(quoted) > limit else "")
-
-
-def suggest(name: str, known: Iterable[object]) -> str:
-    """A sentence that offers the known names nearest to a misspelt one."""
-    by_folded = {str(candidate).casefold(): candidate for candidate in known}
-    if near := get_close_matches(name.casefold(), by_folded):
-        return f"Did you mean {' or '.join(repr(str(by_folded[match])) for match in near)}?"
-    return f"Choose from {listing(by_folded.values())}." if by_folded else "There is none to choose from."
 
 
 def existing_file(path: str | Path) -> Path:

@@ -10,8 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-from unbraid.errors import InputError, listing
+from unbraid.errors import InputError
 from unbraid.record import read_json, write_json
+from unbraid.wording import listing
 
 _FILE_MANAGER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 _CONCURRENT_FLUSHES = 32

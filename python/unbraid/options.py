@@ -1,7 +1,7 @@
 """Command-line options that mean the same everywhere."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,6 +14,11 @@ Threads = Annotated[int | None, typer.Option("--threads", metavar="N", help="Def
 Scheduler = Annotated[str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")]
 Quiet = Annotated[bool, typer.Option("--quiet", help="Print only warnings and errors.")]
 NoReport = Annotated[bool, typer.Option("--no-report", help="Do not write report.html.")]
+
+
+def value(metavar: str, description: str) -> Any:
+    """An option that is named after its parameter, and whose description gives any default."""
+    return typer.Option(metavar=metavar, help=description, show_default=False)
 
 
 def command_group(description: str) -> typer.Typer:

@@ -49,3 +49,11 @@ def offscreen_axes(size: tuple[float, float] = (7.0, 4.0)) -> Axes:
     from matplotlib.figure import Figure
 
     return Figure(figsize=size, layout="constrained").add_subplot()
+
+
+def say_empty(ax: Axes | None, reason: str) -> Axes:
+    """Say why there is nothing to draw."""
+    ax = axes_or_new(ax, (5.0, 1.0))
+    ax.text(0.5, 0.5, reason, ha="center", va="center", transform=ax.transAxes)
+    ax.set_axis_off()
+    return ax

@@ -1,9 +1,9 @@
 """Seeds, cores and memory."""
 
 import os
-from numbers import Integral
 from pathlib import Path
 
+from unbraid.checks import whole_number
 from unbraid.errors import InputError
 
 DEFAULT_SEED = 0
@@ -11,13 +11,6 @@ MAX_SEED = 2**63 - 1
 MAX_THREADS = 4096
 
 _CONTAINER_MEMORY_LIMIT = Path("/sys/fs/cgroup/memory.max")
-
-
-def whole_number(name: str, value: object, lowest: int, highest: int) -> int:
-    """Check that an option is an integer in a closed range."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not lowest <= int(value) <= highest:
-        raise InputError(f"{name} is {value!r}; give a whole number from {lowest:,} to {highest:,}.")
-    return int(value)
 
 
 def checked_seed(seed: int) -> int:

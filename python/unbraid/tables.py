@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from xopen import xopen
 
 from unbraid.delimited import folded, split_cells
-from unbraid.errors import InputError, existing_file, listing, reading
+from unbraid.errors import InputError, existing_file, reading
 from unbraid.numerals import NumeralError, parse_numbers
 from unbraid.resources import memory_limit
+from unbraid.wording import listing
 
 TableSource: TypeAlias = str | Path | pd.DataFrame
 

@@ -62,18 +62,15 @@ def test_summaries_and_traces_equal_those_of_stored_draws(offsets):
     model = Model((21, 18, 3), missing=0.1, **offsets)
     chain, thresholds = start(model), np.array([[0.1, 0.2, 0.3], [1.0, 0.5, 0.0]])
     chain.start_summary(thresholds)
-    weights, activities = [], []
+    weights = []
     for _ in range(40):
         traces = {name: trace[0] for name, trace in chain.run(1).items()}
         centre = chain["activities"].mean(axis=1) * bool(offsets)
         scale = np.sqrt(((chain["activities"] - centre[:, None]) ** 2).mean(axis=1))
         weights.append(chain["weights"] * scale)
-        activities.append((chain["activities"] - centre[:, None]) / scale[:, None])
     expected = {
         "weight_mean": np.mean(weights, axis=0),
         "weight_variance": np.var(weights, axis=0),
-        "activity_mean": np.mean(activities, axis=0),
-        "activity_variance": np.var(activities, axis=0),
         "exceedances": (np.abs(weights)[:, None] > thresholds[:, None]).sum(axis=0),
     }
     for name, values in expected.items():

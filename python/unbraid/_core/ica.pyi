@@ -40,7 +40,6 @@ class Chain:
 
     ================================ ========================== ==========================================
     weight_mean, weight_variance     genes, components
-    activity_mean, activity_variance components, samples
     thresholds                       levels, components
     exceedances                      levels, genes, components  sweeps in which abs(weight) > threshold
     ================================ ========================== ==========================================

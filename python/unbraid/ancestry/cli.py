@@ -20,10 +20,6 @@ def _group() -> None:
     pass
 
 
-def _option(metavar: str, explanation: str) -> Any:
-    return typer.Option(metavar=metavar, help=explanation, show_default=False)
-
-
 def _flag(name: str, explanation: str) -> Any:
     return typer.Option(name, help=explanation)
 
@@ -50,48 +46,70 @@ def paint(
         ),
     ],
     out: options.Out,
-    target: Annotated[list[str] | None, _option("NAME", "A sample or population to paint; repeatable.")] = None,
+    target: Annotated[list[str] | None, options.value("NAME", "A sample or population to paint; repeatable.")] = None,
     source: Annotated[
-        list[str] | None, _option("NAME[=A+B]", "A source, made of the samples or populations A and B; repeatable.")
+        list[str] | None,
+        options.value("NAME[=A+B]", "A source, made of the samples or populations A and B; repeatable."),
     ] = None,
-    populations: Annotated[Path | None, _option("FILE", "Sample-to-population table, or admixfrog's YAML.")] = None,
-    reference: Annotated[list[Path] | None, _option("FILE", "Take the sources from this file, not from INPUT.")] = None,
+    populations: Annotated[
+        Path | None, options.value("FILE", "Sample-to-population table, or admixfrog's YAML.")
+    ] = None,
+    reference: Annotated[
+        list[Path] | None, options.value("FILE", "Take the sources from this file, not from INPUT.")
+    ] = None,
     map: Annotated[
-        list[Path] | None, _option("FILE", "Genetic map; repeatable. Default: the input's own, or 1 cM per Mb.")
+        list[Path] | None, options.value("FILE", "Genetic map; repeatable. Default: the input's own, or 1 cM per Mb.")
     ] = None,
-    map_unit: Annotated[str | None, _option("UNIT", "cM or M. Default: from the map's slope.")] = None,
-    regions: Annotated[Path | None, _option("BED", "Use only the sites in these regions.")] = None,
-    mask: Annotated[Path | None, _option("BED", "Leave out the sites in these regions.")] = None,
-    outgroup: Annotated[str | None, _option("NAME", "Sample or population that has the ancestral allele.")] = None,
-    ploidy: Annotated[str | None, _option("KIND", "diploid or pseudo-haploid targets. Default: from the data.")] = None,
-    source_ploidy: Annotated[str | None, _option("KIND", "The same, for the samples in the sources.")] = None,
-    species: Annotated[str | None, _option("KIND", "human (23 is X) or other. Default: from the data.")] = None,
-    par: Annotated[Path | None, _option("BED", "Pseudo-autosomal regions. Default: the human ones.")] = None,
-    sex: Annotated[str | None, _option("SEX", "male (haploid X) or female targets. Default: from the data.")] = None,
-    field: Annotated[str | None, _option("TAG", "VCF field: GT, AD, PL or GL. Default: the first with data.")] = None,
+    map_unit: Annotated[str | None, options.value("UNIT", "cM or M. Default: from the map's slope.")] = None,
+    regions: Annotated[Path | None, options.value("BED", "Use only the sites in these regions.")] = None,
+    mask: Annotated[Path | None, options.value("BED", "Leave out the sites in these regions.")] = None,
+    outgroup: Annotated[
+        str | None, options.value("NAME", "Sample or population that has the ancestral allele.")
+    ] = None,
+    ploidy: Annotated[
+        str | None, options.value("KIND", "diploid or pseudo-haploid targets. Default: from the data.")
+    ] = None,
+    source_ploidy: Annotated[str | None, options.value("KIND", "The same, for the samples in the sources.")] = None,
+    species: Annotated[str | None, options.value("KIND", "human (23 is X) or other. Default: from the data.")] = None,
+    par: Annotated[Path | None, options.value("BED", "Pseudo-autosomal regions. Default: the human ones.")] = None,
+    sex: Annotated[
+        str | None, options.value("SEX", "male (haploid X) or female targets. Default: from the data.")
+    ] = None,
+    field: Annotated[
+        str | None, options.value("TAG", "VCF field: GT, AD, PL or GL. Default: the first with data.")
+    ] = None,
     gt_mode: Annotated[bool, _flag("--gt-mode", "The target's counts are called genotypes, not reads.")] = False,
-    fasta: Annotated[Path | None, _option("FILE", "The assembly of a CRAM, or of a BAM without MD tags.")] = None,
-    min_mapq: Annotated[int | None, _option("Q", "BAM: lowest mapping quality. Default: 25.")] = None,
-    min_baseq: Annotated[int | None, _option("Q", "BAM: lowest base quality. Default: 20.")] = None,
-    min_length: Annotated[int | None, _option("BP", "BAM: shortest read. Default: 35.")] = None,
-    deam_bases: Annotated[int | None, _option("N", "BAM: end bases searched for deamination. Default: 3.")] = None,
-    contaminant: Annotated[str | None, _option("NAME[=A+B]", "The population that contaminates the reads.")] = None,
-    contamination: Annotated[float | None, _option("C", "Fix the share of reads from the contaminant.")] = None,
-    error: Annotated[float | None, _option("E", "Fix the chance that a read or called allele is wrong.")] = None,
-    proportions: Annotated[str | None, _option("P1,P2", "Fix the sources' shares, in their order.")] = None,
-    generations: Annotated[float | None, _option("G", "Fix the time since admixture.")] = None,
-    linkage_scale: Annotated[float | None, _option("CM", "Fix the distance over which sites share evidence.")] = None,
-    model: Annotated[str, _option("NAME", "default, or basic: independent sites and nothing fitted.")] = "default",
+    fasta: Annotated[Path | None, options.value("FILE", "The assembly of a CRAM, or of a BAM without MD tags.")] = None,
+    min_mapq: Annotated[int | None, options.value("Q", "BAM: lowest mapping quality. Default: 25.")] = None,
+    min_baseq: Annotated[int | None, options.value("Q", "BAM: lowest base quality. Default: 20.")] = None,
+    min_length: Annotated[int | None, options.value("BP", "BAM: shortest read. Default: 35.")] = None,
+    deam_bases: Annotated[
+        int | None, options.value("N", "BAM: end bases searched for deamination. Default: 3.")
+    ] = None,
+    contaminant: Annotated[
+        str | None, options.value("NAME[=A+B]", "The population that contaminates the reads.")
+    ] = None,
+    contamination: Annotated[float | None, options.value("C", "Fix the share of reads from the contaminant.")] = None,
+    error: Annotated[float | None, options.value("E", "Fix the chance that a read or called allele is wrong.")] = None,
+    proportions: Annotated[str | None, options.value("P1,P2", "Fix the sources' shares, in their order.")] = None,
+    generations: Annotated[float | None, options.value("G", "Fix the time since admixture.")] = None,
+    linkage_scale: Annotated[
+        float | None, options.value("CM", "Fix the distance over which sites share evidence.")
+    ] = None,
+    model: Annotated[
+        str, options.value("NAME", "default, or basic: independent sites and nothing fitted.")
+    ] = "default",
     evidence: Annotated[
-        str | None, _option("KIND", "auto: the sources' haplotypes, if enough. frequencies: faster, less accurate.")
+        str | None,
+        options.value("KIND", "auto: the sources' haplotypes, if enough. frequencies: faster, less accurate."),
     ] = None,
     tract_length: Annotated[
-        float | None, _option("SNPS", "Basic model: mean tract length of the last source. Default: 1000.")
+        float | None, options.value("SNPS", "Basic model: mean tract length of the last source. Default: 1000.")
     ] = None,
     prior: Annotated[
-        str | None, _option("A[,D]", "Basic model: ancestral and derived pseudo-counts. Default: 0.1.")
+        str | None, options.value("A[,D]", "Basic model: ancestral and derived pseudo-counts. Default: 0.1.")
     ] = None,
-    paths: Annotated[int, _option("N", "Also draw this many paths from each target's posterior.")] = 0,
+    paths: Annotated[int, options.value("N", "Also draw this many paths from each target's posterior.")] = 0,
     no_posterior: Annotated[bool, _flag("--no-posterior", "Do not write the probabilities of each site.")] = False,
     no_report: options.NoReport = False,
     force: options.Force = False,
@@ -137,10 +155,12 @@ def plot(
     result: Annotated[Path, typer.Argument(metavar="RESULT", help="A folder that paint wrote.")],
     kind: Annotated[Plot, typer.Argument(metavar="PLOT", help=f"One of {', '.join(Plot)}.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .pdf, .svg or .png file to write.")],
-    target: Annotated[str | None, _option("NAME", "The genome to show, if the result has several.")] = None,
-    region: Annotated[str | None, _option("CHROM[:FIRST-LAST]", "The stretch to show.")] = None,
-    source: Annotated[str | None, _option("NAME", "The source to show. Default: the rarest.")] = None,
-    population: Annotated[str | None, _option("NAME", "The population to show, if the result has several.")] = None,
+    target: Annotated[str | None, options.value("NAME", "The genome to show, if the result has several.")] = None,
+    region: Annotated[str | None, options.value("CHROM[:FIRST-LAST]", "The stretch to show.")] = None,
+    source: Annotated[str | None, options.value("NAME", "The source to show. Default: the rarest.")] = None,
+    population: Annotated[
+        str | None, options.value("NAME", "The population to show, if the result has several.")
+    ] = None,
     force: options.Force = False,
     quiet: options.Quiet = False,
 ) -> None:

@@ -6,6 +6,8 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from unbraid.wording import counted
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -43,10 +45,6 @@ def details(painting: Painting) -> list[str]:
     if (more := len(populations) - _MOST_LINES) > 0:
         lines.append(f"The summary table has {counted(more, 'more population')}.")
     return lines
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def generations_text(generations: float) -> str:

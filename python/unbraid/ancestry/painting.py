@@ -15,10 +15,11 @@ from unbraid.ancestry import findings, result_folder
 from unbraid.ancestry.model import state_copies, state_names
 from unbraid.ancestry.region import Region
 from unbraid.ancestry.store import DataSet, FolderStore, Store
-from unbraid.errors import InputError, suggest
+from unbraid.errors import InputError
 from unbraid.folder import staged_folder
 from unbraid.record import RunRecord
 from unbraid.resources import require_memory
+from unbraid.wording import suggest
 
 Targets = str | Sequence[str] | None
 Where = str | int | Region | None

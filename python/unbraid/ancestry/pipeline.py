@@ -20,13 +20,15 @@ from unbraid.ancestry.model.emission_frame import emission_frame
 from unbraid.ancestry.painting import Painting
 from unbraid.ancestry.store import DataSet, FolderStore
 from unbraid.ancestry.tabulation import READ_CLASS_COLUMNS, Tabulator
-from unbraid.errors import InputError, listing, suggest
+from unbraid.checks import whole_number
+from unbraid.errors import InputError
 from unbraid.executor import Scheduler, open_executor
 from unbraid.folder import check_destination, staged_folder
 from unbraid.progress import progress
 from unbraid.record import RunRecord, describe_inputs
-from unbraid.resources import DEFAULT_SEED, checked_seed, require_memory, thread_count, whole_number
+from unbraid.resources import DEFAULT_SEED, checked_seed, require_memory, thread_count
 from unbraid.threads import Job, import_ahead, spare_threads
+from unbraid.wording import listing, suggest
 
 _MOST_TARGET_WARNINGS = 20
 

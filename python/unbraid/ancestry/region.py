@@ -6,7 +6,8 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from unbraid.errors import InputError, suggest
+from unbraid.errors import InputError
+from unbraid.wording import suggest
 
 _SPAN = re.compile(r"(?P<chrom>.+):\s*(?P<first>\d[\d,_]{0,20})\s*-\s*(?P<last>\d[\d,_]{0,20})")
 _FARTHEST = 2**62

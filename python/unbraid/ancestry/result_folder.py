@@ -9,10 +9,11 @@ import pyarrow as pa
 
 from unbraid.ancestry.store import DataSet, FolderStore, read_parquet, write_parquet
 from unbraid.ancestry.tract_files import write_tract_files
-from unbraid.errors import InputError, listing, reading
+from unbraid.errors import InputError, reading
 from unbraid.record import RECORD_NAME, RunRecord
 from unbraid.result_tables import read_result_table, write_table
 from unbraid.threads import together
+from unbraid.wording import listing
 
 if TYPE_CHECKING:
     from unbraid.ancestry.painting import Painting

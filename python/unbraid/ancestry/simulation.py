@@ -16,10 +16,11 @@ from numpy.typing import NDArray
 from unbraid.ancestry.cohort import MAX_SITES, MAX_SOURCES, MISSING, Cohort, Kind, ReadCounts, Sites, Sources, Target
 from unbraid.ancestry.io.dataset import Dataset, Evidence, Request, Variants
 from unbraid.ancestry.io.genomes import Genome, GenomeReader, View
-from unbraid.ancestry.model.settings import check_range, checked_proportions
+from unbraid.ancestry.model.settings import checked_proportions
 from unbraid.ancestry.model.states import state_copies
+from unbraid.checks import real_number, whole_number
 from unbraid.errors import InputError
-from unbraid.resources import DEFAULT_SEED, checked_seed, require_memory, whole_number
+from unbraid.resources import DEFAULT_SEED, checked_seed, require_memory
 
 _HAPLOTYPES_PER_BLOCK = 8
 _BP_PER_CM = 1_000_000
@@ -96,14 +97,14 @@ def simulate(
     whole_number("targets", targets, 1, 1_000_000)
     whole_number("source_genomes", source_genomes, 1, 100_000)
     whole_number("sites", sites, whole_number("chromosomes", chromosomes, 1, 100_000), MAX_SITES)
-    check_range("generations", generations, 0, 1e6)
-    check_range("fst", fst, 1e-4, 0.99)
-    check_range("chromosome_cm", chromosome_cm, 1e-3, 1000)
-    check_range("block_cm", block_cm, 0, 1000)
-    check_range("missing", missing, 0, 1)
-    check_range("depth", depth, 0, 1000)
-    check_range("contamination", contamination, 0, 1)
-    check_range("error", error, 0, 0.5)
+    real_number("generations", generations, 0, 1e6)
+    real_number("fst", fst, 1e-4, 0.99)
+    real_number("chromosome_cm", chromosome_cm, 1e-3, 1000)
+    real_number("block_cm", block_cm, 0, 1000)
+    real_number("missing", missing, 0, 1)
+    real_number("depth", depth or 0, 0, 1000)
+    real_number("contamination", contamination, 0, 1)
+    real_number("error", error, 0, 0.5)
     if contamination and depth is None:
         raise InputError("Only reads can be contaminated; give a depth as well.")
     genomes = targets * (2 if depth is None else 18) + source_genomes * (len(names) + 1)

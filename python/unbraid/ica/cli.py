@@ -14,10 +14,6 @@ from unbraid.resources import DEFAULT_SEED
 app = options.command_group("Find iModulons in an expression compendium, and study them.")
 
 
-def _option(metavar: str, description: str) -> Any:
-    return typer.Option(metavar=metavar, help=description)
-
-
 @app.command(
     epilog=options.examples(
         "unbraid ica fit log_ratios.csv --out fit",
@@ -31,29 +27,35 @@ def fit(
         Path, typer.Argument(metavar="EXPRESSION", help="Genes by samples: CSV, TSV, Parquet or Excel; or h5ad.")
     ],
     out: options.Out,
-    samples: Annotated[Path | None, _option("FILE", "Table of each sample's condition and project.")] = None,
-    genes: Annotated[Path | None, _option("FILE", "Table of gene names, positions and lengths.")] = None,
-    reference: Annotated[str | None, _option("CONDITION", "Centre on this condition or sample.")] = None,
+    samples: Annotated[Path | None, options.value("FILE", "Table of each sample's condition and project.")] = None,
+    genes: Annotated[Path | None, options.value("FILE", "Table of gene names, positions and lengths.")] = None,
+    reference: Annotated[str | None, options.value("CONDITION", "Centre on this condition or sample.")] = None,
     units: Annotated[
-        Units | None, _option("UNITS", "counts, tpm, log or log-ratio. The last two are recognised.")
+        Units | None, options.value("UNITS", "counts, tpm, log or log-ratio. The last two are recognised.")
     ] = None,
-    layer: Annotated[str | None, _option("NAME", "Layer of an h5ad file to read, or raw. Default: X.")] = None,
+    layer: Annotated[str | None, options.value("NAME", "Layer of an h5ad file to read, or raw. Default: X.")] = None,
     min_tpm: Annotated[
-        float | None, _option("TPM", "Drop genes that reach this in under 2 samples. Default for counts and TPM: 1.")
+        float | None,
+        options.value("TPM", "Drop genes that reach this in under 2 samples. Default for counts and TPM: 1."),
     ] = None,
     network: Annotated[
-        Path | None, _option("FILE", "Regulator-gene table to name regulators from. The fit does not see it.")
+        Path | None, options.value("FILE", "Regulator-gene table to name regulators from. The fit does not see it.")
     ] = None,
-    regulons: Annotated[Path | None, _option("FILE", "Regulator-gene table to use as a prior.")] = None,
+    regulons: Annotated[Path | None, options.value("FILE", "Regulator-gene table to use as a prior.")] = None,
     components: Annotated[
-        int | None, _option("MAX", f"Ceiling; surplus components are emptied. Default: {defaults.DEFAULT_COMPONENTS}.")
+        int | None,
+        options.value("MAX", f"Ceiling; surplus components are emptied. Default: {defaults.DEFAULT_COMPONENTS}."),
     ] = None,
     module_size: Annotated[
-        float | None, _option("GENES", f"Expected genes in a module. Default: {defaults.DEFAULT_MODULE_SIZE}.")
+        float | None, options.value("GENES", f"Expected genes in a module. Default: {defaults.DEFAULT_MODULE_SIZE}.")
     ] = None,
-    chains: Annotated[int, _option("N", "Independent chains.")] = defaults.DEFAULT_CHAINS,
-    draws: Annotated[int, _option("N", "Sweeps of each chain after warm-up.")] = defaults.DEFAULT_DRAWS,
-    warmup: Annotated[int, _option("N", "Sweeps of each chain that are discarded.")] = defaults.DEFAULT_WARMUP,
+    chains: Annotated[int, typer.Option(metavar="N", help="Independent chains.")] = defaults.DEFAULT_CHAINS,
+    draws: Annotated[
+        int, typer.Option(metavar="N", help="Sweeps of each chain after warm-up.")
+    ] = defaults.DEFAULT_DRAWS,
+    warmup: Annotated[
+        int, typer.Option(metavar="N", help="Sweeps of each chain that are discarded.")
+    ] = defaults.DEFAULT_WARMUP,
     positive: Annotated[
         Literal["weights", "activities"] | None, typer.Option(help="Keep these from being negative.")
     ] = None,
@@ -67,9 +69,9 @@ def fit(
     model: Annotated[
         Literal["default", "basic"], typer.Option(help="basic has one noise level and no background.")
     ] = "default",
-    sigma: Annotated[float | None, _option("S", "Basic model: noise level. Default: fitted.")] = None,
-    tau0: Annotated[float | None, _option("T", "Basic model: scale of τ. Default: from --module-size.")] = None,
-    slab: Annotated[str | None, _option("ALPHA,BETA", "Basic model: prior of the slab. Default: 2,8.")] = None,
+    sigma: Annotated[float | None, options.value("S", "Basic model: noise level. Default: fitted.")] = None,
+    tau0: Annotated[float | None, options.value("T", "Basic model: scale of τ. Default: from --module-size.")] = None,
+    slab: Annotated[str | None, options.value("ALPHA,BETA", "Basic model: prior of the slab. Default: 2,8.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue an interrupted fit to the same result.")] = False,
     seed: options.Seed = DEFAULT_SEED,
     threads: options.Threads = None,
@@ -79,38 +81,9 @@ def fit(
     quiet: options.Quiet = False,
 ) -> None:
     """Find the modules of an expression table."""
-    result = ica.fit(
-        expression,
-        out=out,
-        samples=samples,
-        genes=genes,
-        reference=reference,
-        units=units,
-        layer=layer,
-        min_tpm=min_tpm,
-        network=network,
-        regulons=regulons,
-        components=components,
-        module_size=module_size,
-        chains=chains,
-        draws=draws,
-        warmup=warmup,
-        positive=positive,
-        orthogonal=orthogonal,
-        weights=weights,
-        pool_replicates=pool_replicates,
-        model=model,
-        sigma=sigma,
-        tau0=tau0,
-        slab=options.number_list("--slab", slab),
-        resume=resume,
-        seed=seed,
-        threads=threads,
-        scheduler=scheduler,
-        report=not no_report,
-        force=force,
-        quiet=quiet,
-    )
+    arguments: dict[str, Any] = dict(locals())  # the options have the names of the function's keywords
+    arguments |= {"slab": options.number_list("--slab", slab), "report": not arguments.pop("no_report")}
+    result = ica.fit(**arguments)
     start_here = out / ("modules.csv" if no_report else "report.html")
     options.print_outcome(
         f"{result.summary()}\nThe result is in {out}. Start with {start_here}.", result.warnings, quiet

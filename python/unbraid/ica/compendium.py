@@ -10,8 +10,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from unbraid.errors import InputError, suggest
+from unbraid.errors import InputError
 from unbraid.ica.options import Units
+from unbraid.wording import suggest
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,6 @@ import pandas as pd
 
 from unbraid.ica.model import posterior
 
-INTERVAL = posterior.INTERVAL_MASS
-
 
 class Kind(StrEnum):
     """What a component is. Only modules go into M and A."""

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from unbraid.errors import InputError, suggest
+from unbraid.errors import InputError
 from unbraid.ica.compendium import Compendium
 from unbraid.ica.components import Components, Estimate, Kind
+from unbraid.wording import suggest
 
 if TYPE_CHECKING:
     import xarray as xr

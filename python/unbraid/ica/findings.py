@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from unbraid.ica.options import Units
+from unbraid.wording import counted
 
 if TYPE_CHECKING:
     from unbraid.ica.compendium import Compendium
@@ -39,10 +40,6 @@ def findings(result: Decomposition) -> list[str]:
     if apart := [counted(len(kind.names), noun) for noun, kind in others.items() if len(kind.names)]:
         lines.append(f"Kept apart from the modules: {' and '.join(apart)}.")
     return [*lines, _input_line(result.data)]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _regulator_line(result: Decomposition) -> str:

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from unbraid.errors import listing
 from unbraid.ica.compendium import Compendium
 from unbraid.ica.components import Components, Estimate, Kind
 from unbraid.ica.decomposition import Decomposition
 from unbraid.ica.model.posterior import Floats, Posterior
 from unbraid.record import RunRecord
+from unbraid.wording import listing
 
 _PREFIX = {Kind.MODULE: "iM", Kind.SINGLE_GENE: "single", Kind.BACKGROUND: "background"}
 _REGULATOR_COLUMNS = {"set": "regulator", "f1": "regulator_f1", "q_value": "regulator_q_value"}

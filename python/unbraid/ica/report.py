@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from unbraid import ica, report
-from unbraid.errors import listing
 from unbraid.ica.findings import findings
 from unbraid.ica.plots.modules import Sketcher, sketch_density, sketch_trace
 from unbraid.ica.plots.packing import Packer
 from unbraid.plotting import offscreen_axes
 from unbraid.record import RunRecord
+from unbraid.wording import listing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -2,22 +2,22 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from unbraid._core import ica
+from unbraid.checks import require_choice, whole_number
 from unbraid.errors import InputError
-from unbraid.resources import DEFAULT_SEED, checked_seed, require_memory, thread_count, whole_number
+from unbraid.ica.model.settings import LARGEST_VALUE, SMALLEST_SCALE, checked_scale, checked_slab
+from unbraid.ica.model.starting_point import meet_positivity
+from unbraid.resources import DEFAULT_SEED, checked_seed, require_memory, thread_count
 
 Floats = NDArray[np.float32]
 
 MAX_COMPONENTS = 10_000
 MAX_SWEEPS = 10**9
-# The sampler squares values and scales in single precision.
-SMALLEST_SCALE, LARGEST_VALUE = 1e-12, 1e12
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,7 @@ def sample(
     draws = whole_number("draws", draws, 1, MAX_SWEEPS)
     warmup = whole_number("warmup", warmup, 0, MAX_SWEEPS)
     threads = thread_count(threads)
-    if positive not in (None, "weights", "activities"):
-        raise InputError(f"positive is {positive!r}; give 'weights', 'activities' or None.")
+    require_choice("positive", positive, ("weights", "activities", None))
     require_memory(
         4 * components * ((draws + 4) * (genes + samples) + 5 * warmup + components) + 40 * values.size,
         f"Keeping {draws:,} draws of {components:,} components",
@@ -127,16 +126,6 @@ def _principal_start(values: Floats, components: int, seed: int, positive: str |
     return meet_positivity(weights, activities, positive)
 
 
-def meet_positivity(weights: Floats, activities: Floats, positive: str | None) -> tuple[Floats, Floats]:
-    """Turn each component so that the positive factor's long tail points up, and cut off what is still negative."""
-    if positive is None:
-        return weights, activities
-    skew = ((weights if positive == "weights" else activities.T).astype(np.float64) ** 3).sum(axis=0)
-    signs = np.where(skew < 0, -1, 1).astype(np.float32)
-    weights, activities = weights * signs, activities * signs[:, None]
-    return (weights.clip(0), activities) if positive == "weights" else (weights, activities.clip(0))
-
-
 def _checked_values(table: ArrayLike) -> Floats:
     try:
         values = np.asarray(table)
@@ -152,18 +141,3 @@ def _checked_values(table: ArrayLike) -> Floats:
         gene, column = too_large[0]
         raise InputError(f"Y[{gene}, {column}] is {values[gene, column]}; give log ratios, with NaN for missing ones.")
     return values.astype(np.float32)
-
-
-def checked_scale(name: str, value: object) -> float:
-    if isinstance(value, np.ndarray) and value.ndim == 0:  # as numpy.load gives a number
-        value = value.item()
-    if not isinstance(value, Real) or not SMALLEST_SCALE <= float(value) <= LARGEST_VALUE:
-        raise InputError(f"{name} is {value!r}; give a number from {SMALLEST_SCALE:g} to {LARGEST_VALUE:g}.")
-    return float(value)
-
-
-def checked_slab(slab: object) -> tuple[float, float]:
-    match slab.tolist() if isinstance(slab, np.ndarray) else slab:
-        case [shape, scale]:
-            return checked_scale("the slab's shape", shape), checked_scale("the slab's scale", scale)
-    raise InputError(f"slab is {slab!r}; give two numbers, a shape and a scale.")

@@ -88,7 +88,7 @@ def test_count_columns_can_be_added_up_and_serve_as_contaminant(vcf):
         ({"source": [f"S{index}=A0" for index in range(17)]}, "from 2 to 16"),
         ({"populations": GROUPS | {"B": ["nobody"]}}, "'nobody' of the population 'B' is not in"),
         ({"populations": GROUPS | {"T0": ["T1"]}, "target": "T0"}, "both a sample and a population"),
-        ({"ploidy": "haploid"}, "cannot be 'haploid'.*'pseudo-haploid'"),
+        ({"ploidy": "haploid"}, "--ploidy is 'haploid'.*'pseudo-haploid'"),
         ({"min_mapq": 10}, "--min-mapq does not apply"),
         ({"sex": "male"}, "--sex does not apply"),
     ],

@@ -111,7 +111,7 @@ def test_sparse_archaic_evidence_from_frequencies_is_discounted():
     def discount(**options):
         return painted(simulate(targets=1, **options).cohort, evidence="frequencies")[0].populations["T"].discount
 
-    assert 1.1 < discount(fst=0.8, missing=0.95) < 1.3
+    assert 1 < discount(fst=0.8, missing=0.95) < 1.15
     assert discount(fst=0.8) == discount(fst=0.1, missing=0.95) == discount(fst=0.8, missing=0.95, block_cm=0) == 1
 
 
@@ -264,10 +264,10 @@ def test_deaminated_reads_anchor_the_contamination():
     [
         ({"tract_length": 100}, "only to --model basic"),
         ({"model": "basic", "generations": 10}, "only to --model default"),
-        ({"generations": float("nan")}, "must be a number"),
+        ({"generations": float("nan")}, "give a number"),
         ({"proportions": (0.2, 0.3, 0.5)}, "there are 2 sources"),
         ({"contamination": 0.1}, "needs --contaminant"),
-        ({"evidence": "guess"}, "Unknown evidence"),
+        ({"evidence": "guess"}, "--evidence is"),
     ],
 )
 def test_settings_that_cannot_apply_are_refused(truth, settings, message):

@@ -15,7 +15,8 @@ from unbraid._core import genotypes
 from unbraid.ancestry.cohort import ReadCounts
 from unbraid.ancestry.io.dataset import Dataset, Evidence, Request, Sample, Variants, sample_from_file_name
 from unbraid.ancestry.io.htslib import open_alignments
-from unbraid.errors import InputError, listing
+from unbraid.errors import InputError
+from unbraid.wording import listing
 
 if TYPE_CHECKING:
     from pysam import AlignmentFile, FastaFile

@@ -1,17 +1,23 @@
 """The entry point for arrays."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from unbraid.ancestry.cohort import MISSING, Cohort
+from unbraid.ancestry.array_checks import GENOTYPES, WholeNumbers
+from unbraid.ancestry.cohort import Cohort
 from unbraid.ancestry.io.assembly import assemble
 from unbraid.ancestry.io.dataset import MAX_COUNT, MAX_POSITION, Dataset, Request, Sample, Variants
 from unbraid.ancestry.io.options import ReadOptions
 from unbraid.ancestry.io.selection import ChosenTarget, Group, Selection, check_source_names
 from unbraid.errors import InputError
+
+_POSITIONS = WholeNumbers("pos", ("sites",), np.int64, 0, MAX_POSITION)
+_ANCESTRAL = WholeNumbers("ancestral", ("sites", "sources"), np.uint32, 0, MAX_COUNT)
+_DERIVED = replace(_ANCESTRAL, name="derived")
 
 
 class _Arrays(Dataset):
@@ -62,11 +68,10 @@ def cohort_from_arrays(
     ploidy, sex
         As for `read_cohort`.
     """
-    positions = _integers("pos", pos, (None,), 0, MAX_POSITION).astype(np.int64)
-    site_count = len(positions)
-    calls = _integers("genotypes", genotypes, (None, site_count), MISSING, 2).astype(np.int8)
-    first = _integers("ancestral", ancestral, (site_count, None), 0, MAX_COUNT)
-    counts = np.array([first, _integers("derived", derived, first.shape, 0, MAX_COUNT)], dtype=np.uint32)
+    positions = _POSITIONS.checked(_shaped("pos", pos, (None,))).copy()
+    calls = GENOTYPES.checked(_shaped("genotypes", genotypes, (None, len(positions)))).copy()
+    first = _ANCESTRAL.checked(_shaped("ancestral", ancestral, (len(positions), None)))
+    counts = np.array([first, _DERIVED.checked(_shaped("derived", derived, first.shape))])
     source_names, target_names = _names("sources", sources, first.shape[1]), _names("targets", targets, len(calls))
     check_source_names(source_names)
     variants = _variants(positions, chrom, cm)
@@ -101,14 +106,6 @@ def _shaped(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> NDAr
         raise InputError(
             f"{name} has the shape {array.shape}, but ({expected}) was expected. Check the order of its axes."
         )
-    return array
-
-
-def _integers(name: str, values: ArrayLike, shape: tuple[int | None, ...], lowest: int, highest: int) -> NDArray[Any]:
-    array = _shaped(name, values, shape)
-    whole = array.dtype.kind in "iu" or (array.dtype.kind == "f" and (array == np.floor(array)).all())
-    if not whole or array.min() < lowest or array.max() > highest:
-        raise InputError(f"{name} must hold whole numbers from {lowest} to {highest:,}, and no NaN.")
     return array
 
 

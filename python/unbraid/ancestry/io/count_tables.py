@@ -22,9 +22,10 @@ from unbraid.ancestry.io.dataset import (
     take_rows,
 )
 from unbraid.ancestry.io.karyotype import natural_order
-from unbraid.errors import InputError, listing
+from unbraid.errors import InputError
 from unbraid.tables import Table, TableSource, read_table
 from unbraid.threads import together
+from unbraid.wording import listing
 
 _KNOWN = (*columns.CHROMOSOME_NAMES, *columns.POSITION_NAMES, "ref", "alt", "tref", "talt", "target_dr")
 _SITES_TO_JUDGE_DEPTH = 100

@@ -9,10 +9,11 @@ from unbraid.ancestry.io.formats import open_datasets
 from unbraid.ancestry.io.options import Files, ReadOptions
 from unbraid.ancestry.io.populations import Populations, PopulationSource, read_populations
 from unbraid.ancestry.io.selection import Names, SourceNames, select
-from unbraid.errors import InputError, listing
+from unbraid.errors import InputError
 from unbraid.resources import thread_count
 from unbraid.tables import TableSource
 from unbraid.threads import Job, spare_threads
+from unbraid.wording import listing
 
 _FORMAT_OPTIONS = {
     "field": "no input is a VCF",

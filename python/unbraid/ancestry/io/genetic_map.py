@@ -10,7 +10,8 @@ from unbraid.ancestry.io.dataset import name_of_parts
 from unbraid.ancestry.io.karyotype import Karyotype
 from unbraid.ancestry.io.map_files import MapFile
 from unbraid.ancestry.io.site_lists import SiteList
-from unbraid.errors import InputError, listing
+from unbraid.errors import InputError
+from unbraid.wording import listing
 
 DEFAULT_CM_PER_MB = 1.0
 CONSTANT_RATE = "constant rate"

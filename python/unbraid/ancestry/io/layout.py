@@ -15,7 +15,8 @@ from unbraid.ancestry.io.options import ReadOptions
 from unbraid.ancestry.io.regions import sites_in_regions
 from unbraid.ancestry.io.selection import Selection
 from unbraid.ancestry.io.site_lists import Match, SiteList, match_sites, usable_sites
-from unbraid.errors import InputError, listing
+from unbraid.errors import InputError
+from unbraid.wording import listing
 
 _FEW_SITES = 1000
 _SMALL_SHARE = 0.5

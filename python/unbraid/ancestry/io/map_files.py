@@ -10,8 +10,9 @@ import numpy as np
 from unbraid.ancestry.io import columns
 from unbraid.ancestry.io.dataset import Variants
 from unbraid.ancestry.io.file_sets import read_snp_file
-from unbraid.errors import InputError, listing
+from unbraid.errors import InputError
 from unbraid.tables import Table, TableSource, read_table
+from unbraid.wording import listing
 
 _CM_NAMES = ["cM", "Map(cM)", "Genetic_Map(cM)", "gposition", "genetic position", "genetic position (cM)", "pos cm"]
 _CM_NAMES += ["position(cM)", "genetic map", "genetic distance", "gen pos", "map", "cumulative cM", "centimorgans"]

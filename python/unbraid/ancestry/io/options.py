@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from unbraid.errors import InputError, suggest
-from unbraid.resources import whole_number
+from unbraid.checks import flag, require_choice, whole_number
+from unbraid.errors import InputError
 from unbraid.tables import TableSource
 
 Files: TypeAlias = TableSource | Sequence[str | Path]
@@ -47,8 +47,7 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
-            if (value := getattr(self, name)) not in choices:
-                raise InputError(f"{flag(name)} cannot be {value!r}. {suggest(str(value), choices)}")
+            require_choice(flag(name), getattr(self, name), choices)
         for name, highest in _HIGHEST.items():
             if (value := getattr(self, name)) is not None:
                 whole_number(flag(name), value, 0, highest)
@@ -72,7 +71,3 @@ def _plain(value: object) -> object:
     if isinstance(value, list | tuple):
         return list(map(_plain, value))
     return value if isinstance(value, int) else "a DataFrame" if isinstance(value, pd.DataFrame) else str(value)
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")

@@ -9,8 +9,9 @@ from typing import TypeAlias
 from unbraid.ancestry.cohort import Sex
 from unbraid.ancestry.io.columns import sex_of
 from unbraid.ancestry.io.dataset import paths_of
-from unbraid.errors import InputError, existing_file, listing, reading
+from unbraid.errors import InputError, existing_file, reading
 from unbraid.tables import Table, TableSource, read_table, read_text_bytes
+from unbraid.wording import listing
 
 PopulationSource: TypeAlias = TableSource | Mapping[str, Sequence[str]]
 

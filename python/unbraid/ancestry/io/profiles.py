@@ -9,7 +9,8 @@ from unbraid.ancestry.io.genomes import reads_at_sites
 from unbraid.ancestry.io.layout import Layout, haploid_in_males
 from unbraid.ancestry.io.options import ReadOptions
 from unbraid.ancestry.io.selection import Selection
-from unbraid.errors import InputError, listing
+from unbraid.errors import InputError
+from unbraid.wording import listing
 
 _CALLS_TO_EXPECT_REFERENCE = 200
 

@@ -9,8 +9,9 @@ from unbraid.ancestry.io import columns
 from unbraid.ancestry.io.dataset import site_keys
 from unbraid.ancestry.io.karyotype import Karyotype
 from unbraid.ancestry.io.site_lists import SiteList
-from unbraid.errors import InputError, listing
+from unbraid.errors import InputError
 from unbraid.tables import TableSource, read_table
+from unbraid.wording import listing
 
 _STARTS = ("start", "chromStart", "begin")
 _ENDS = ("end", "chromEnd", "stop")

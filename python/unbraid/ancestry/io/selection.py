@@ -9,7 +9,8 @@ from unbraid.ancestry.cohort import MAX_SOURCES
 from unbraid.ancestry.io.count_tables import PaintingTable
 from unbraid.ancestry.io.dataset import Dataset
 from unbraid.ancestry.io.populations import Populations
-from unbraid.errors import InputError, listing, suggest
+from unbraid.errors import InputError
+from unbraid.wording import listing, suggest
 
 Names: TypeAlias = str | Sequence[str]
 SourceNames: TypeAlias = Names | Mapping[str, Names]

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from unbraid._core import ancestry as kernels
+from unbraid.ancestry.array_checks import GENOTYPES, WholeNumbers
 from unbraid.ancestry.cohort import MAX_SOURCES
 from unbraid.ancestry.model.frequencies import genotype_table
 from unbraid.ancestry.model.settings import BASIC_PRIOR, checked_prior, checked_proportions, checked_tract_length
@@ -18,44 +18,7 @@ from unbraid.ancestry.model.states import hardy_weinberg, state_pairs
 from unbraid.errors import InputError
 from unbraid.resources import require_memory, thread_count
 
-
-@dataclass(frozen=True)
-class _Matrix:
-    """An argument that holds whole numbers."""
-
-    name: str
-    layout: str
-    dtype: type[np.signedinteger]
-    lowest: int
-    highest: int
-
-    def convert(self, given: ArrayLike) -> NDArray[Any]:
-        """The array that the kernel takes. One that has its type already is left for the kernel to check."""
-        try:
-            values = np.asarray(given)
-        except ValueError as error:
-            raise InputError(f"{self.name} has rows of different lengths; give an array {self.layout}.") from error
-        if values.ndim != 2 or values.dtype.kind not in "iuf":
-            raise InputError(
-                f"{self.name} has shape {values.shape} and type {values.dtype}; give numbers as {self.layout}."
-            )
-        if values.dtype != self.dtype:
-            self.check(values)
-        return values.astype(self.dtype, copy=False)
-
-    def check(self, values: NDArray[Any]) -> None:
-        whole = values.dtype.kind != "f" or np.array_equal(values, np.round(values))
-        if values.size and not (whole and self.lowest <= values.min() and values.max() <= self.highest):
-            wrong = (values != np.round(values)) | (values < self.lowest) | (values > self.highest)
-            row, column = np.argwhere(wrong)[0]
-            raise InputError(
-                f"{self.name}[{row}, {column}] is {values[row, column]}; "
-                f"give whole numbers from {self.lowest} to {self.highest:,}."
-            )
-
-
-_GENOTYPES = _Matrix("genotypes", "[targets, sites]", np.int8, -1, 2)
-_ANCESTRAL = _Matrix("ancestral", "[sites, sources]", np.int32, 0, kernels.LARGEST_COUNT)
+_ANCESTRAL = WholeNumbers("ancestral", ("sites", "sources"), np.int32, 0, kernels.LARGEST_COUNT)
 _DERIVED = replace(_ANCESTRAL, name="derived")
 
 
@@ -94,7 +57,7 @@ def decode(
     numpy.ndarray
         float32 [targets, sites, states], with states in the order 11, 12, ..., 1K, 22, ..., KK.
     """
-    calls = _GENOTYPES.convert(genotypes)
+    calls = GENOTYPES.converted(genotypes)
     ancestral_counts, derived_counts = _counts(ancestral, derived)
     sites, sources = ancestral_counts.shape
     if calls.shape[1] != sites:
@@ -112,9 +75,9 @@ def decode(
         calls, ancestral_counts, derived_counts, checked_prior(prior), segments, chain, posterior, thread_count(threads)
     )
     if not in_range:
-        _GENOTYPES.check(calls)
-        _ANCESTRAL.check(ancestral_counts)
-        _DERIVED.check(derived_counts)
+        GENOTYPES.check_range(calls)
+        _ANCESTRAL.check_range(ancestral_counts)
+        _DERIVED.check_range(derived_counts)
     return posterior
 
 
@@ -136,8 +99,8 @@ def emission_table(
         [sites, states, 3], for 0, 1 and 2 derived alleles.
     """
     ancestral_counts, derived_counts = _counts(ancestral, derived)
-    _ANCESTRAL.check(ancestral_counts)
-    _DERIVED.check(derived_counts)
+    _ANCESTRAL.check_range(ancestral_counts)
+    _DERIVED.check_range(derived_counts)
     ancestral_prior, derived_prior = checked_prior(prior)
     no_spread = np.zeros(ancestral_counts.shape)
     return genotype_table(ancestral_counts + ancestral_prior, derived_counts + derived_prior, no_spread)
@@ -208,7 +171,7 @@ def _switch_rates(proportions: Sequence[float], tract_length: float) -> NDArray[
 
 
 def _counts(ancestral: ArrayLike, derived: ArrayLike) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    first, second = _ANCESTRAL.convert(ancestral), _DERIVED.convert(derived)
+    first, second = _ANCESTRAL.converted(ancestral), _DERIVED.converted(derived)
     if first.shape != second.shape or not 2 <= first.shape[1] <= MAX_SOURCES:
         raise InputError(
             f"ancestral has shape {first.shape} and derived {second.shape}; "

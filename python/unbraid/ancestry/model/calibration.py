@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unbraid.ancestry.cohort import ANCESTRAL_IN_CALL, DERIVED_IN_CALL, MISSING, Cohort, Sources
-from unbraid.ancestry.model.frequencies import SharedPrior, distinct_rows, evenly_spaced, genotype_table_at
+from unbraid.ancestry.model.frequencies import SharedPrior, genotype_table_at
 from unbraid.ancestry.model.newton import Parameter, Vector, maximise
 from unbraid.ancestry.model.pulse import angles_of, proportions_at
+from unbraid.ancestry.model.sampling import distinct_rows, evenly_spaced
 from unbraid.ancestry.model.states import hardy_weinberg
 
 _MOST_TARGETS = 8

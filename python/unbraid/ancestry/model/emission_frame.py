@@ -7,7 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from unbraid.ancestry.cohort import Cohort, Sources
-from unbraid.ancestry.model.frequencies import FixedPrior, SharedPrior, distinct_rows, evenly_spaced, genotype_table_at
+from unbraid.ancestry.model.frequencies import FixedPrior, SharedPrior, genotype_table_at
+from unbraid.ancestry.model.sampling import distinct_rows, evenly_spaced
 from unbraid.ancestry.model.states import state_names
 
 _PATTERNS = 12

@@ -12,16 +12,13 @@ from unbraid.ancestry.model.basic import transition_matrix
 from unbraid.ancestry.model.calibration import calibrate
 from unbraid.ancestry.model.chain import PerSite
 from unbraid.ancestry.model.evidence import Evidence, EvidenceModel
-from unbraid.ancestry.model.frequencies import (
-    FixedPrior,
-    evenly_spaced,
-    fit_shared_prior,
-)
+from unbraid.ancestry.model.frequencies import FixedPrior, fit_shared_prior
 from unbraid.ancestry.model.haplotypes import phase_sources
 from unbraid.ancestry.model.linkage import LinkageCurve, measure_linkage
 from unbraid.ancestry.model.population import PopulationFit, fit_population
 from unbraid.ancestry.model.reads import ReadModel
 from unbraid.ancestry.model.results import Estimate
+from unbraid.ancestry.model.sampling import evenly_spaced
 from unbraid.ancestry.model.separation import POOR_SEPARATION, separation
 from unbraid.ancestry.model.settings import (
     BASIC_PRIOR,
@@ -33,10 +30,11 @@ from unbraid.ancestry.model.settings import (
 )
 from unbraid.ancestry.model.states import state_pairs
 from unbraid.ancestry.model.windows import cut_windows
-from unbraid.errors import InputError, listing
+from unbraid.errors import InputError
 from unbraid.executor import Executor
 from unbraid.resources import require_memory, thread_count
 from unbraid.threads import together
+from unbraid.wording import listing
 
 _FITTED_EMISSIONS = 12_000_000  # numbers held for one population: about eight whole genomes with two sources
 _MOST_TARGETS_FITTED = 64

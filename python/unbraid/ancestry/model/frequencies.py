@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from unbraid._core import ancestry as kernels
 from unbraid.ancestry.cohort import Sources
 from unbraid.ancestry.model.newton import Parameter, Vector, maximise
+from unbraid.ancestry.model.sampling import distinct_rows, evenly_spaced
 from unbraid.ancestry.model.windows import Windows
 
 # Evenly spaced in angle, and so closest together near 0 and 1, where most frequencies lie.
@@ -149,19 +150,6 @@ def genotype_table_at(
     mean, deviation = frequencies.shared.astype(float).T[:, :, None]
     weight = frequencies.concentration
     return genotype_table(chosen.ancestral + weight * (1 - mean), chosen.derived + weight * mean, weight * deviation)
-
-
-def distinct_rows(rows: NDArray[np.int32], most: int) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
-    """The distinct rows and how often each occurs; if there are more than `most`, those of an even sample."""
-    # Sorting hashes is many times faster than sorting whole rows.
-    multipliers = np.random.default_rng(0).integers(2**63, size=rows.shape[1], dtype=np.uint64)
-    _, first, repeats = np.unique(rows.astype(np.uint64) @ multipliers, return_index=True, return_counts=True)
-    return (rows[first], repeats) if len(first) <= most else distinct_rows(rows[evenly_spaced(len(rows), most)], most)
-
-
-def evenly_spaced(count: int, most: int) -> NDArray[np.int64]:
-    """At most `most` indices below `count`."""
-    return np.arange(min(count, most)) * count // max(min(count, most), 1)
 
 
 def _capped(

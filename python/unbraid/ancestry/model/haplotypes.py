@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from unbraid._core import ancestry as kernels
 from unbraid.ancestry.cohort import ONE_ANCESTRAL, Cohort, Target
-from unbraid.ancestry.model.frequencies import SharedPrior, SiteFrequencies, evenly_spaced
+from unbraid.ancestry.model.frequencies import SharedPrior, SiteFrequencies
 from unbraid.ancestry.model.linkage import LinkageCurve
+from unbraid.ancestry.model.sampling import evenly_spaced
 from unbraid.ancestry.model.windows import Windows
 
 # When haplotypes are used.

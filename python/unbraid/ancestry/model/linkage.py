@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from unbraid._core import ancestry as kernels
 from unbraid.ancestry.cohort import Sites, Sources
-from unbraid.ancestry.model.frequencies import evenly_spaced
+from unbraid.ancestry.model.sampling import evenly_spaced
 from unbraid.ancestry.model.windows import Windows
 
 OLD = 2000.0  # generations; still shorter tracts are no reason to trust linked sites more

@@ -28,7 +28,7 @@ _SHORT_TRACTS = 150  # generations
 _LEAST_SURVIVING_SHARE = 0.25
 _SEPARATION_OF_ARCHAIC = 0.98
 # Old haplotypes that an archaic source shares by descent mislead even where sites are too far apart to be linked.
-_LEAST_DIVISOR_OF_ARCHAIC_FREQUENCIES = 1.3
+_LEAST_DIVISOR_OF_ARCHAIC_FREQUENCIES = 1.15
 _STRICT_DISCOUNT_OF_ARCHAIC = 0.15
 
 

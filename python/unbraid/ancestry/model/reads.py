@@ -15,10 +15,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unbraid.ancestry.cohort import ReadCounts
-from unbraid.ancestry.model.frequencies import SiteFrequencies, evenly_spaced
+from unbraid.ancestry.model.frequencies import SiteFrequencies
 from unbraid.ancestry.model.newton import Parameter, Vector, maximise
 from unbraid.ancestry.model.results import Estimate, ReadClassFit
-from unbraid.errors import listing
+from unbraid.ancestry.model.sampling import evenly_spaced
+from unbraid.wording import listing
 
 USUAL_READ_ERROR = 0.005
 _GENOTYPE_ERROR = 0.001  # from mapping: no depth of reads makes a genotype certain

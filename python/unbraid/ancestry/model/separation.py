@@ -6,7 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from unbraid.ancestry.cohort import Sites, Sources
-from unbraid.ancestry.model.frequencies import SharedPrior, evenly_spaced, genotype_table_at
+from unbraid.ancestry.model.frequencies import SharedPrior, genotype_table_at
+from unbraid.ancestry.model.sampling import evenly_spaced
 from unbraid.ancestry.model.states import state_pairs
 
 POOR_SEPARATION = 0.65

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Literal
 
 import numpy as np
 
+from unbraid.checks import flag, real_number, require_choice
 from unbraid.errors import InputError
 from unbraid.resources import DEFAULT_SEED, checked_seed
 
@@ -17,6 +17,7 @@ BASIC_PROPORTIONS = (0.97, 0.03)
 BASIC_TRACT_LENGTH = 1000.0
 BASIC_PRIOR = 0.1
 
+_LIMITS = {"generations": (0.1, 1e6), "contamination": (0, 0.99), "error": (0, 0.4), "linkage_scale": (0, 100)}
 _ONLY_BASIC = ("tract_length", "prior")
 _ONLY_DEFAULT = ("generations", "linkage_scale", "contamination", "error", "evidence")
 
@@ -61,18 +62,15 @@ class ModelSettings:
     seed: int = DEFAULT_SEED
 
     def __post_init__(self) -> None:
-        if self.model not in ("default", "basic"):
-            raise InputError(f"Unknown model {self.model!r}; choose 'default' or 'basic'.")
+        require_choice("--model", self.model, ("default", "basic"))
         for name in _ONLY_DEFAULT if self.model == "basic" else _ONLY_BASIC:
             if getattr(self, name) is not None:
                 other = "default" if self.model == "basic" else "basic"
-                raise InputError(f"{_flag(name)} applies only to --model {other}; leave it out or change the model.")
-        if self.evidence not in (None, "auto", "frequencies"):
-            raise InputError(f"Unknown evidence {self.evidence!r}; choose 'auto' or 'frequencies'.")
-        check_range("generations", self.generations, 0.1, 1e6)
-        check_range("contamination", self.contamination, 0, 0.99)
-        check_range("error", self.error, 0, 0.4)
-        check_range("linkage_scale", self.linkage_scale, 0, 100)
+                raise InputError(f"{flag(name)} applies only to --model {other}; leave it out or change the model.")
+        require_choice("--evidence", self.evidence or "auto", ("auto", "frequencies"))
+        for name, limits in _LIMITS.items():
+            if (value := getattr(self, name)) is not None:
+                real_number(flag(name), value, *limits)
         checked_seed(self.seed)
         if self.tract_length is not None:
             checked_tract_length(self.tract_length)
@@ -102,25 +100,15 @@ def checked_prior(prior: float | Sequence[float]) -> tuple[float, float]:
 
 
 def checked_tract_length(tract_length: float) -> float:
-    check_range("tract_length", tract_length, 1, 1e12)
-    return float(tract_length)
+    return real_number("--tract-length", tract_length, 1, 1e12)
 
 
 def _numbers(name: str, given: float | Sequence[float]) -> tuple[float, ...]:
     try:
         return tuple(np.atleast_1d(np.asarray(given, dtype=float)).ravel().tolist())
     except (TypeError, ValueError) as error:
-        raise InputError(f"{_flag(name)} must be numbers, not {given!r}.") from error
-
-
-def check_range(name: str, value: float | None, lowest: float, highest: float) -> None:
-    if value is not None and not (isinstance(value, Real) and lowest <= value <= highest):
-        raise InputError(f"{_flag(name)} is {value!r}, but must be a number from {lowest:g} to {highest:g}.")
+        raise InputError(f"{flag(name)} must be numbers, not {given!r}.") from error
 
 
 def _listed(values: Sequence[float]) -> str:
     return ",".join(f"{value:g}" for value in values)
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")

@@ -10,10 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullLocator
 from numpy.typing import NDArray
 
-from unbraid.ancestry.findings import counted, generations_text
+from unbraid.ancestry.findings import generations_text
 from unbraid.ancestry.painting import require_name
 from unbraid.ancestry.plots import style
-from unbraid.plotting import GREY, INK, label
+from unbraid.plotting import GREY, INK, label, say_empty
+from unbraid.wording import counted
 
 if TYPE_CHECKING:
     from unbraid.ancestry.painting import Painting
@@ -92,7 +93,7 @@ def tract_lengths(
     tracts = painting.tracts(members[:_MOST_GENOMES_POOLED], source=source)
     lengths = np.sort(tracts.loc[tracts["zygosity"] == "heterozygous", "length_cm"].to_numpy())[::-1]
     if not len(lengths):
-        return style.say_instead(ax, f"No heterozygous {label(source)} tract was called.")
+        return say_empty(ax, f"No heterozygous {label(source)} tract was called.")
     ranks = np.unique(np.geomspace(1, len(lengths), _MOST_STEPS).round().astype(int))
     ax.step(
         np.r_[lengths[0], lengths[ranks - 1], 0],

@@ -13,8 +13,9 @@ from matplotlib.transforms import offset_copy
 
 from unbraid.ancestry.model.states import state_pairs
 from unbraid.ancestry.painting import require_name
-from unbraid.errors import InputError, listing
+from unbraid.errors import InputError
 from unbraid.plotting import PALETTE, axes_or_new, colour, label
+from unbraid.wording import listing
 
 if TYPE_CHECKING:
     from unbraid.ancestry.painting import Painting
@@ -96,12 +97,6 @@ def add_key(ax: Axes, labels: Sequence[str], colours: Sequence[str], *, above: b
 
 def _legend_rows(labels: Sequence[str]) -> int:
     return math.ceil(len(labels) / max(1, _LEGEND_CHARACTERS // (max(map(len, labels)) + 5)))
-
-
-def say_instead(ax: Axes, message: str) -> Axes:
-    ax.text(0.5, 0.5, message, ha="center", va="center", transform=ax.transAxes)
-    ax.set_axis_off()
-    return ax
 
 
 def only(kind: str, name: str | None, known: Sequence[str]) -> str:

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from unbraid.errors import InputError, listing
+from unbraid.errors import InputError
 from unbraid.ica.io.columns import GENE_COLUMNS, GENE_ID, SAMPLE_COLUMNS, SAMPLE_ID, text_at, without_paths
 from unbraid.ica.io.matrix import Expression
 from unbraid.tables import Table, TableSource, read_table
+from unbraid.wording import listing
 
 Aliases = Mapping[str, tuple[str, ...]]
 

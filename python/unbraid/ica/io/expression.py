@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from unbraid.delimited import folded
-from unbraid.errors import InputError, existing_file, import_extra, listing, reading, suggest
+from unbraid.errors import InputError, existing_file, import_extra, reading
 from unbraid.ica.io.columns import (
     ANNOTATION,
     GENE_ID,
@@ -27,6 +27,7 @@ from unbraid.ica.io.columns import (
 from unbraid.ica.io.matrix import Expression, check_size, labelled
 from unbraid.ica.options import Units
 from unbraid.tables import Table, TableSource, read_table
+from unbraid.wording import listing, suggest
 
 if TYPE_CHECKING:
     from anndata import AnnData

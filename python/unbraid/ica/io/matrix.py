@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from unbraid.errors import InputError, listing
+from unbraid.errors import InputError
 from unbraid.ica.options import Units
 from unbraid.resources import require_memory
+from unbraid.wording import listing
 
 MAX_GENES, MAX_SAMPLES = 1_000_000, 100_000
 _BYTES_PER_VALUE = 24  # the table, and the copies that preparation makes

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from unbraid.errors import InputError, listing
+from unbraid.errors import InputError
 from unbraid.ica.io.annotation import positions_in
 from unbraid.ica.io.columns import GENE_ID
 from unbraid.tables import TableSource, read_table
+from unbraid.wording import listing
 
 _REGULATOR = ("regulator", "tf", "transcription_factor", "regulator_name", "regulon", "source")
 _TARGET = (*GENE_ID, "target", "target_gene", "regulated_gene", "gene_name")

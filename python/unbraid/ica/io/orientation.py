@@ -3,11 +3,12 @@
 import pandas as pd
 
 from unbraid.delimited import folded
-from unbraid.errors import InputError, listing
+from unbraid.errors import InputError
 from unbraid.ica.io.annotation import best_key
 from unbraid.ica.io.columns import SAMPLE_ID
 from unbraid.ica.io.matrix import Expression
 from unbraid.tables import Table
+from unbraid.wording import listing
 
 _GENE_LIKE = r"(g|[Gg]ene)[_ ]?\d+|ENS[A-Z]*[GT]\d+(\.\d+)?|b\d{4}|\w+_RS\d+"
 _SAMPLE_LIKE = r"(s|[Ss]ample)[_ ]?\d+|[SED]R[RXS]\d+|GSM\d+|.+__.+"

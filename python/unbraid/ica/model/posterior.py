@@ -1,6 +1,7 @@
 """What a fit learns, before genes, samples and modules get their names."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ Arrays = dict[str, NDArray[Any]]
 
 MODULE, SINGLE_GENE, BACKGROUND = "module", "single_gene", "background"
 INTERVAL_MASS = 0.9
+INTERVAL_REACH = NormalDist().inv_cdf((1 + INTERVAL_MASS) / 2)  # in standard deviations
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,6 @@ class Posterior:
     activities: Floats
     activities_lower: Floats
     activities_upper: Floats
-    activities_sd: Floats
 
     # [component]
     threshold: Floats

@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
+from unbraid.checks import real_number, require_choice, whole_number
 from unbraid.errors import InputError
 from unbraid.ica.model.diagnostics import FEWEST_DRAWS
-from unbraid.ica.sampler import checked_scale, checked_slab
-from unbraid.resources import checked_seed, whole_number
+from unbraid.resources import checked_seed
 
 MAX_COMPONENTS, MAX_CHAINS, MAX_SWEEPS = 5_000, 256, 1_000_000
+# The sampler squares values and scales in single precision.
+SMALLEST_SCALE, LARGEST_VALUE = 1e-12, 1e12
 
 
 @dataclass(frozen=True)
@@ -48,11 +52,11 @@ class Settings:
         return self.warmup + self.draws
 
     def _check_values(self) -> None:
-        _check_choice("model", self.model, ("default", "basic"))
-        _check_choice("positive", self.positive, ("weights", "activities", None))
-        _check_choice("weights", self.weights, ("horseshoe", "normal"))
-        _check_choice("orthogonal", self.orthogonal, (True, False))
-        _check_choice("pool_replicates", self.pool_replicates, (True, False))
+        require_choice("model", self.model, ("default", "basic"))
+        require_choice("positive", self.positive, ("weights", "activities", None))
+        require_choice("weights", self.weights, ("horseshoe", "normal"))
+        require_choice("orthogonal", self.orthogonal, (True, False))
+        require_choice("pool_replicates", self.pool_replicates, (True, False))
         if self.components is not None:
             whole_number("components", self.components, 1, MAX_COMPONENTS)
         whole_number("chains", self.chains, 1, MAX_CHAINS)
@@ -81,6 +85,12 @@ class Settings:
             raise InputError("--module-size and --slab describe the horseshoe. Leave them out with --weights normal.")
 
 
-def _check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
-    if not any(value is choice or (isinstance(value, str) and value == choice) for choice in choices):
-        raise InputError(f"{name} is {value!r}; give {' or '.join(map(repr, choices))}.")
+def checked_scale(name: str, value: object) -> float:
+    return real_number(name, value, SMALLEST_SCALE, LARGEST_VALUE)
+
+
+def checked_slab(slab: object) -> tuple[float, float]:
+    match slab.tolist() if isinstance(slab, np.ndarray) else slab:
+        case [shape, scale]:
+            return checked_scale("the slab's shape", shape), checked_scale("the slab's scale", scale)
+    raise InputError(f"slab is {slab!r}; give two numbers, a shape and a scale.")

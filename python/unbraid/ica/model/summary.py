@@ -1,6 +1,5 @@
 """Turn finished chains into one posterior."""
 
-from statistics import NormalDist
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from unbraid.ica.model.chain_run import ChainRun
 from unbraid.ica.model.consensus import SAME_ABOVE
 from unbraid.ica.model.evidence import has_outliers, log_odds_over_chance, share_beyond_one_sample
 from unbraid.ica.model.pooling import Moments, PooledChains
-from unbraid.ica.model.posterior import BACKGROUND, INTERVAL_MASS, MODULE, SINGLE_GENE, Flags, Floats, Posterior
+from unbraid.ica.model.posterior import BACKGROUND, INTERVAL_REACH, MODULE, SINGLE_GENE, Flags, Floats, Posterior
 from unbraid.ica.model.problem import Problem
 from unbraid.ica.model.remainder import Remainder, mean_activities
 
@@ -55,7 +54,6 @@ def summarise(problem: Problem, runs: list[ChainRun]) -> Posterior:
         activities=activities.mean.T[order],
         activities_lower=activities_lower.T[order],
         activities_upper=activities_upper.T[order],
-        activities_sd=np.sqrt(activities.variance).T[order],
         threshold=with_background(pooled.threshold(), np.nan)[order],
         explained_variance=explained[order],
         reproducibility=recurrence[order],
@@ -87,7 +85,7 @@ def _consensus(problem: Problem, runs: list[ChainRun], noise: Floats) -> tuple[P
 
 
 def _interval(moments: Moments, positive: Flags) -> tuple[Floats, Floats]:
-    reach = NormalDist().inv_cdf((1 + INTERVAL_MASS) / 2) * np.sqrt(moments.variance)
+    reach = INTERVAL_REACH * np.sqrt(moments.variance)
     lower = moments.mean - reach
     return np.where(positive, np.maximum(lower, 0), lower), moments.mean + reach
 

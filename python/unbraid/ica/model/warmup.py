@@ -15,8 +15,7 @@ from unbraid.ica.model.evidence import has_outliers, log_odds_over_chance
 from unbraid.ica.model.posterior import Arrays, Flags, Floats
 from unbraid.ica.model.problem import Problem
 from unbraid.ica.model.proposals import propose_components
-from unbraid.ica.model.starting_point import sparse_scales, starting_factors
-from unbraid.ica.sampler import meet_positivity
+from unbraid.ica.model.starting_point import meet_positivity, sparse_scales, starting_factors
 
 # Warm-up is cut into equal stages. The last ones add nothing, so that the chain settles before the draws.
 STAGES = 20

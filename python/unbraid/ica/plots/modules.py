@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unbraid.errors import InputError, suggest
+from unbraid.checks import whole_number
+from unbraid.errors import InputError
 from unbraid.ica.plots.layouts import Conditions, GeneAxis, lay_out_conditions, lay_out_genome, lay_out_ranks
 from unbraid.ica.plots.sketch import Floats, Mark, Sketch, draw, padded_range
 from unbraid.plotting import GREY, INK, colour
-from unbraid.resources import whole_number
+from unbraid.wording import suggest
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -211,4 +212,4 @@ def _present(chains: Floats) -> list[int]:
 
 
 def _in_words(quantity: str) -> str:
-    return "τ" if quantity == "tau" else quantity.replace("_", " ").capitalize()
+    return quantity.replace("_", " ").capitalize()

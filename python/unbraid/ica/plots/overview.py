@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unbraid.ica.study.figures import say_empty
-from unbraid.plotting import GREY, axes_or_new, colour
+from unbraid.plotting import GREY, axes_or_new, colour, say_empty
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from unbraid.errors import InputError, listing, suggest
+from unbraid.errors import InputError
 from unbraid.ica.compendium import Preparation, column_or_blank, condition_labels, samples_of_condition
 from unbraid.ica.io.matrix import Expression
 from unbraid.ica.options import Units
+from unbraid.wording import listing, suggest
 
 _MEAN = "mean of all samples"
 

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from unbraid.errors import InputError, listing
+from unbraid.errors import InputError
 from unbraid.ica.io.matrix import Expression
+from unbraid.wording import listing
 
 DEFAULT_MIN_TPM = 1.0
 _FEWEST_EXPRESSING_SAMPLES = 2

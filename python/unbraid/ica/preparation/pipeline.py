@@ -8,7 +8,7 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from unbraid.errors import InputError, listing
+from unbraid.errors import InputError
 from unbraid.ica.compendium import Compendium, Preparation
 from unbraid.ica.io import annotation
 from unbraid.ica.io.expression import ExpressionSource, read_expression
@@ -20,6 +20,7 @@ from unbraid.ica.preparation import filtering
 from unbraid.ica.preparation.centring import brings_references, centre, centre_like
 from unbraid.ica.preparation.units import LINEAR, counts_to_tpm, gene_lengths, log_expression, settle_units
 from unbraid.tables import Table, TableSource
+from unbraid.wording import listing
 
 _FEWEST_GENES = _FEWEST_SAMPLES = 2
 

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from unbraid.errors import InputError, listing
+from unbraid.errors import InputError
 from unbraid.ica.io.matrix import Expression
 from unbraid.ica.options import Units
+from unbraid.wording import listing
 
 LINEAR = (Units.COUNTS, Units.TPM)
 

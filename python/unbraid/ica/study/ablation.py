@@ -10,6 +10,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
+from unbraid.checks import whole_number
 from unbraid.errors import InputError, ResultWarning
 from unbraid.executor import Scheduler, open_executor
 from unbraid.ica.compendium import Compendium
@@ -18,7 +19,7 @@ from unbraid.ica.study import defaults, stability
 from unbraid.ica.study.activities import condition_activities
 from unbraid.ica.study.stability import Stage
 from unbraid.progress import progress
-from unbraid.resources import DEFAULT_SEED, checked_seed, thread_count, whole_number
+from unbraid.resources import DEFAULT_SEED, checked_seed, thread_count
 
 _FEWEST_CONDITIONS = 4
 _MOST_REPEATS = 1000

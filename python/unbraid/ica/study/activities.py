@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from unbraid.checks import require_share
 from unbraid.ica.model.matching import weight_correlations
 from unbraid.ica.study import defaults
-from unbraid.ica.study.significance import require_share
 
 if TYPE_CHECKING:
     from unbraid.ica.decomposition import Decomposition

@@ -6,18 +6,15 @@ from typing import Annotated
 import typer
 
 from unbraid import ica, options
-from unbraid.errors import InputError, listing
+from unbraid.errors import InputError
 from unbraid.ica.options import Units
 from unbraid.ica.study import defaults
 from unbraid.ica.study.output import Analysis, Settings
 from unbraid.options import Force, Quiet, examples
 from unbraid.resources import DEFAULT_SEED
+from unbraid.wording import listing
 
 app = options.command_group("Analyses of a fit.")
-
-
-def _file(flag: str, description: str) -> typer.models.OptionInfo:
-    return typer.Option(flag, metavar="FILE", help=description)
 
 
 Fit = Annotated[Path, typer.Argument(metavar="RESULT", help="A folder that `unbraid ica fit` wrote.")]
@@ -25,7 +22,7 @@ Out = Annotated[
     Path | None, typer.Option("--out", metavar="DIR", help="Folder for tables and plots. Default: print the table.")
 ]
 Fdr = Annotated[float, typer.Option("--fdr", metavar="Q", help="False discovery rate.")]
-Regulons = Annotated[Path | None, _file("--regulons", "Table of regulator and gene_id. Default: the fit's network.")]
+Regulons = Annotated[Path | None, options.value("FILE", "Table of regulator and gene_id. Default: the fit's network.")]
 
 
 @app.command(
@@ -37,7 +34,7 @@ Regulons = Annotated[Path | None, _file("--regulons", "Table of regulator and ge
 def enrich(
     folder: Fit,
     regulons: Regulons = None,
-    gene_sets: Annotated[Path | None, _file("--gene-sets", "GMT file, or table of genes and their sets.")] = None,
+    gene_sets: Annotated[Path | None, options.value("FILE", "GMT file, or table of genes and their sets.")] = None,
     set_column: Annotated[str | None, typer.Option(metavar="NAME", help="That table's column of sets.")] = None,
     max_regulators: Annotated[int, typer.Option(metavar="1|2", help="2 adds AND (a+b) and OR (a/b) of two.")] = 1,
     fdr: Fdr = defaults.FDR,
@@ -79,8 +76,10 @@ def enrich(
 def rename(
     folder: Fit,
     pairs: Annotated[list[str] | None, typer.Argument(metavar="[OLD=NEW]...", help="Single modules.")] = None,
-    names: Annotated[Path | None, _file("--names", "Table of module and name, like enrich's names.csv.")] = None,
-    regulons: Annotated[Path | None, _file("--regulons", "Name modules after their regulators in this table.")] = None,
+    names: Annotated[Path | None, options.value("FILE", "Table of module and name, like enrich's names.csv.")] = None,
+    regulons: Annotated[
+        Path | None, options.value("FILE", "Name modules after their regulators in this table.")
+    ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: RESULT, which needs --force.")] = None,
     force: Force = False,
     no_report: options.NoReport = False,
@@ -126,7 +125,7 @@ def contrast(
 def project(
     folder: Fit,
     expression: Annotated[Path, typer.Argument(help="Genes by new samples, in the units of the fit's input.")],
-    samples: Annotated[Path | None, _file("--samples", "The new samples' project and condition.")] = None,
+    samples: Annotated[Path | None, options.value("FILE", "The new samples' project and condition.")] = None,
     reference: Annotated[
         str | None, typer.Option(metavar="CONDITION", help="Centre on these new samples, not as the fit was.")
     ] = None,
@@ -158,7 +157,7 @@ def project(
 def compare(
     folder: Fit,
     other: Annotated[Path, typer.Argument(help="Another fit's folder, or a table of genes by modules.")],
-    orthologues: Annotated[Path | None, _file("--orthologues", "Table that pairs the two sides' genes.")] = None,
+    orthologues: Annotated[Path | None, options.value("FILE", "Table that pairs the two sides' genes.")] = None,
     min_correlation: Annotated[
         float, typer.Option(metavar="R", help="Weakest correlation of a match.")
     ] = defaults.MATCH_CORRELATION,
@@ -288,7 +287,7 @@ def versus(
 @app.command(epilog=examples("unbraid ica export fit --out ica_data.json.gz", "unbraid ica export fit --out sets.gmt"))
 def export(
     folder: Fit,
-    out: Annotated[Path, _file("--out", "Ends in .json or .json.gz for pymodulon, or .gmt for gene sets.")],
+    out: Annotated[Path, options.value("FILE", "Ends in .json or .json.gz for pymodulon, or .gmt for gene sets.")],
     force: Force = False,
     quiet: Quiet = False,
 ) -> None:

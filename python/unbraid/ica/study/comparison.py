@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from unbraid.errors import InputError, listing
+from unbraid.checks import require_share
+from unbraid.errors import InputError
 from unbraid.ica.decomposition import Decomposition
 from unbraid.ica.io.expression import read_matrix
 from unbraid.ica.io.network import gene_positions
 from unbraid.ica.model.matching import match_components, weight_correlations
 from unbraid.ica.study import defaults
 from unbraid.ica.study.reading import read_orthologues
-from unbraid.ica.study.significance import require_share
+from unbraid.wording import listing
 
 _FEWEST_SHARED_GENES = 20
 

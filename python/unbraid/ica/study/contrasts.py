@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from unbraid.checks import require_share
 from unbraid.errors import InputError
 from unbraid.ica.compendium import condition_labels, samples_of_condition
-from unbraid.ica.components import INTERVAL
+from unbraid.ica.model.posterior import INTERVAL_MASS
 from unbraid.ica.study import defaults
 from unbraid.ica.study.projection import unpooled_activities
 from unbraid.ica.study.replicate_noise import fit_replicate_noise, replicate_squares
-from unbraid.ica.study.significance import benjamini_hochberg, require_share
+from unbraid.ica.study.significance import benjamini_hochberg
 
 if TYPE_CHECKING:
     from unbraid.ica.decomposition import Decomposition
@@ -97,7 +98,7 @@ def _moderated_test(
     variance = (typical.freedom * expected + own_squares.sum(axis=0)) / freedom
     error = np.sqrt(variance * (1 / len(before) + 1 / len(after)))
     difference = means[1] - means[0]
-    margin = stdtrit(freedom, (1 + INTERVAL) / 2) * error
+    margin = stdtrit(freedom, (1 + INTERVAL_MASS) / 2) * error
     return pd.DataFrame(
         {
             "module": activities.index,

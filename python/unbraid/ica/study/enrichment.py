@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from unbraid.checks import require_share, whole_number
 from unbraid.errors import InputError
 from unbraid.ica.io.network import read_network
 from unbraid.ica.study import defaults
 from unbraid.ica.study.overlaps import GeneSets, pair_overlaps, single_overlaps
 from unbraid.ica.study.reading import read_gene_sets
-from unbraid.ica.study.significance import require_share
-from unbraid.resources import whole_number
 
 if TYPE_CHECKING:
     from unbraid.ica.decomposition import Decomposition

@@ -27,11 +27,3 @@ def label_rows(ax: Axes, labels: Iterable[str]) -> None:
 def legend_beside(ax: Axes, handles: Sequence[Artist], names: Iterable[object]) -> None:
     """Put a legend of users' names to the right of the axes."""
     ax.legend(handles, map(label, names), loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
-
-
-def say_empty(ax: Axes | None, reason: str) -> Axes:
-    """Say why there is nothing to draw."""
-    ax = axes_or_new(ax, (5.0, 1.0))
-    ax.text(0.5, 0.5, reason, ha="center", va="center", transform=ax.transAxes)
-    ax.set_axis_off()
-    return ax

@@ -10,8 +10,8 @@ import pandas as pd
 
 from unbraid.ica.components import Kind
 from unbraid.ica.study.enrichment import best_regulators
-from unbraid.ica.study.figures import axes_for_rows, label_rows, legend_beside, say_empty
-from unbraid.plotting import GREY, INK, axes_or_new, colour, label
+from unbraid.ica.study.figures import axes_for_rows, label_rows, legend_beside
+from unbraid.plotting import GREY, INK, axes_or_new, colour, label, say_empty
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from unbraid.checks import whole_number
 from unbraid.ica.study.activities import cluster_activities, condition_activities
-from unbraid.ica.study.figures import say_empty
-from unbraid.plotting import DIVERGING, INK, axes_or_new, colour, label
-from unbraid.resources import whole_number
+from unbraid.plotting import DIVERGING, INK, axes_or_new, colour, label, say_empty
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from unbraid.errors import listing
 from unbraid.ica.compendium import Compendium
-from unbraid.ica.components import INTERVAL
+from unbraid.ica.model.posterior import INTERVAL_REACH
+from unbraid.wording import listing
 
 if TYPE_CHECKING:
     from unbraid.ica.decomposition import Decomposition
 
 Floats = NDArray[np.float64]
 
-_MARGIN_IN_SD = NormalDist().inv_cdf((1 + INTERVAL) / 2)
 _SMALLEST_VARIANCE, _OFFSET_VARIANCE = 1e-12, 100.0
 _POOR_FIT = 3.0
 
@@ -85,7 +83,7 @@ def project(
     mean, sd, residual_sd = regress_samples(result, new.values)
     # The regression takes the weights as known. The fit's own intervals also hold their uncertainty.
     fitted_margin = (result.activities.upper - result.activities.lower).median(axis=1).to_numpy(float) / 2
-    margin = np.maximum(_MARGIN_IN_SD * sd, fitted_margin[:, None])
+    margin = np.maximum(INTERVAL_REACH * sd, fitted_margin[:, None])
     observed = new.values.notna()
     membership = result.membership.to_numpy(np.float32)
     members_observed = membership.T @ observed.to_numpy(np.float32) / np.maximum(membership.sum(axis=0), 1)[:, None]

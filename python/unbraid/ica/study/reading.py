@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from unbraid.errors import InputError, existing_file, listing
+from unbraid.errors import InputError, existing_file
 from unbraid.ica.io.columns import GENE_ID
 from unbraid.ica.io.network import gene_positions
 from unbraid.result_tables import original_text
 from unbraid.tables import Table, TableSource, read_table, read_text_bytes
+from unbraid.wording import listing
 
 GeneSetSource = TableSource | Mapping[str, Iterable[str]]
 

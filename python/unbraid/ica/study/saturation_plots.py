@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from unbraid.errors import InputError
-from unbraid.ica.study.figures import legend_beside, say_empty
+from unbraid.ica.study.figures import legend_beside
 from unbraid.ica.study.stability import UNASSIGNED
-from unbraid.plotting import GREY, INK, PALETTE, axes_or_new, colour, label
+from unbraid.plotting import GREY, INK, PALETTE, axes_or_new, colour, label, say_empty
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

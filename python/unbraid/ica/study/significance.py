@@ -3,14 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from unbraid.errors import InputError
-
-
-def require_share(name: str, value: float) -> None:
-    """Refuse an option that is not above 0 and at most 1."""
-    if not 0 < value <= 1:
-        raise InputError(f"{name} must be above 0 and at most 1, not {value}. For 5%, write 0.05.")
-
 
 def benjamini_hochberg(p_values: NDArray[np.float64], tests: int) -> NDArray[np.float64]:
     """Return q-values for the smallest p-values of `tests` tests; those not given count as 1.
