@@ -9,6 +9,7 @@ from unbraid.ancestry.cohort import Cohort
 from unbraid.ancestry.model import FittedModel, batch_size, decode_targets
 from unbraid.ancestry.store import FolderStore, MemoryStore
 from unbraid.ancestry.tabulation import Row, Tabulator
+from unbraid.ancestry.tract_files import write_tract_parts
 from unbraid.executor import Executor
 from unbraid.progress import progress
 from unbraid.resources import memory_limit
@@ -68,13 +69,17 @@ def decode_all(plan: Plan, executor: Executor, threads: int, quiet: bool) -> Dec
 def _decode_batch(shared: tuple[Plan, int], targets: range) -> Decoded:
     plan, threads = shared
     tabulator, outcome = Tabulator(plan.cohort, plan.fitted), Decoded()
-    store = plan.folder or outcome.memory
+    store, tracts = plan.folder or outcome.memory, []
     for decoded in decode_targets(
         plan.cohort, plan.fitted, targets, posterior=plan.posterior, paths=plan.paths, threads=threads
     ):
-        for data_set, table in tabulator.large_tables(decoded).items():
+        tables = tabulator.large_tables(decoded)
+        for data_set, table in tables.items():
             store.write(data_set, decoded.target, table)
+        tracts.append(tables["tracts"])
         outcome.summary += tabulator.summary_rows(decoded)
         outcome.read_classes += tabulator.read_class_rows(decoded)
         outcome.warnings += decoded.warnings
+    if plan.folder is not None:
+        write_tract_parts(plan.folder, targets[0], tracts)
     return outcome

@@ -15,6 +15,7 @@ from unbraid.ancestry import findings, result_folder
 from unbraid.ancestry.model import state_copies, state_names
 from unbraid.ancestry.region import Region
 from unbraid.ancestry.store import DataSet, FolderStore, Store
+from unbraid.ancestry.tract_files import write_tract_parts
 from unbraid.errors import InputError
 from unbraid.folder import staged_folder
 from unbraid.record import RunRecord
@@ -24,6 +25,7 @@ from unbraid.wording import suggest
 Targets = str | Sequence[str] | None
 Where = str | int | Region | None
 
+_TARGETS_AT_ONCE = 16
 _NOT_KEPT = {
     "posterior": "This painting has no posteriors. Paint again without --no-posterior (posterior=False).",
     "sampled_paths": "This painting has no sampled paths. Paint again with --paths N (paths=N).",
@@ -131,6 +133,10 @@ class Painting:
             for data_set in self.data_sets:
                 for number in range(len(self.targets)):
                     copy.write(data_set, number, self.store.read(data_set, number))
+            numbers = range(len(self.targets))
+            for first in numbers[::_TARGETS_AT_ONCE]:
+                tracts = [self.store.read("tracts", number) for number in numbers[first : first + _TARGETS_AT_ONCE]]
+                write_tract_parts(copy, first, tracts)
             result_folder.complete(self, staging, report)
         if replaces_own:
             self.store = FolderStore.open(Path(out).expanduser())

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, get_args
 import pyarrow as pa
 
 from unbraid.ancestry.store import DataSet, FolderStore, read_parquet, write_parquet
-from unbraid.ancestry.tract_files import write_tract_files
+from unbraid.ancestry.tract_files import join_tract_parts
 from unbraid.errors import InputError, reading
 from unbraid.record import RECORD_NAME, RunRecord
 from unbraid.result_tables import read_result_table, write_table
@@ -24,14 +24,14 @@ _SITES = "sites.parquet"
 
 
 def complete(painting: Painting, folder: Path, report: bool) -> None:
-    """Write everything else into a folder that has the large tables."""
+    """Write everything else into a folder that has the large tables and the parts of the tract files."""
     for name in _SMALL_TABLES:
         write_table(getattr(painting, name), folder / f"{name}.tsv")
     painting.record.write(folder)
     together(
         lambda: _write_report(painting, folder) if report else None,
         lambda: write_parquet(pa.Table.from_pandas(painting.sites, preserve_index=False), folder / _SITES),
-        lambda: write_tract_files(painting, folder),
+        lambda: join_tract_parts(folder),
     )
 
 

@@ -7,7 +7,8 @@ how targets were batched.
 from __future__ import annotations
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -56,14 +57,19 @@ class FolderStore:
         return self.folder / data_set / f"part-{target:06}.parquet"
 
     def write(self, data_set: DataSet, target: int, table: pa.Table) -> None:
-        """Write a part in one step, since a cluster may lose a worker midway or run a task twice."""
+        with self.writing(self.path(data_set, target)) as path:
+            write_parquet(table, path)
+
+    @contextmanager
+    def writing(self, path: Path) -> Iterator[Path]:
+        """Make a file appear in one step, since a cluster may lose a worker midway or run a task twice."""
         if not self.folder.is_dir():
             raise InputError(
                 f"A worker cannot see {self.folder.parents[1]}. Put --out on a file system that all workers share."
             )
         unfinished = self.folder / f"{uuid.uuid4().hex}{_UNFINISHED}"
-        write_parquet(table, unfinished)
-        unfinished.replace(self.path(data_set, target))
+        yield unfinished
+        unfinished.replace(path)
 
     def discard_unfinished(self) -> None:
         """Remove what lost workers left behind."""

@@ -3,36 +3,39 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
 from urllib.parse import quote
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from unbraid.ancestry.store import FolderStore
 from unbraid.result_tables import joined, text_cell
-
-if TYPE_CHECKING:
-    from unbraid.ancestry.painting import Painting
 
 # Would split a field, make the line a comment, or be taken for markup or a formula.
 _UNSAFE_IN_BED = re.compile(r"""[^!-~]|[%|<>&"]|^[#=+\-@]""")
 _BEST_BED_SCORE = 1000
-_TARGETS_AT_ONCE = 16
+_FILES = ("tracts.bed", "tracts.tsv")
 
 
-def write_tract_files(painting: Painting, folder: Path) -> None:
-    """Write a few targets at a time. A cohort has millions of tracts, so the text is put together by Arrow."""
-    numbers = range(len(painting.targets))
-    with (folder / "tracts.bed").open("wb") as bed, (folder / "tracts.tsv").open("wb") as tsv:
-        for first in numbers[::_TARGETS_AT_ONCE]:
-            parts = (painting.store.read("tracts", number) for number in numbers[first : first + _TARGETS_AT_ONCE])
-            (tracts,) = pa.concat_tables(parts).combine_chunks().to_batches()
-            if first == 0:
-                tsv.write("\t".join(tracts.column_names).encode() + b"\n")
-            _write_lines(bed, _bed_fields(tracts))
-            _write_lines(tsv, [_text(column, text_cell) for column in tracts.columns])
+def write_tract_parts(store: FolderStore, first_target: int, tables: Sequence[pa.Table]) -> None:
+    """The lines of some consecutive targets. A cohort has millions of tracts, so Arrow puts the text together."""
+    (tracts,) = pa.concat_tables(tables).combine_chunks().to_batches()
+    headers = b"", "\t".join(tracts.column_names).encode() + b"\n"
+    fields = _bed_fields(tracts), [_text(column, text_cell) for column in tracts.columns]
+    for name, header, columns in zip(_FILES, headers, fields, strict=True):
+        with store.writing(store.folder / f"{name}.{first_target:09}") as path, path.open("wb") as file:
+            lines = joined(pc.binary_join_element_wise(*columns, "\t"), "\n")
+            file.writelines([header * (first_target == 0), lines, b"\n"])
+
+
+def join_tract_parts(folder: Path) -> None:
+    for name in _FILES:
+        with (folder / name).open("wb") as whole:
+            for part in sorted(folder.glob(f"{name}.*")):
+                whole.write(part.read_bytes())
+                part.unlink()
 
 
 def _bed_fields(tracts: pa.RecordBatch) -> list[pa.Array]:
@@ -53,8 +56,3 @@ def _text(column: pa.Array, escape: Callable[[str], str]) -> pa.Array:
 
 def _bed_word(name: str) -> str:
     return _UNSAFE_IN_BED.sub(lambda match: quote(match[0], safe="").replace("-", "%2D"), name)
-
-
-def _write_lines(file: BinaryIO, fields: list[pa.Array]) -> None:
-    file.write(joined(pc.binary_join_element_wise(*fields, "\t"), "\n"))
-    file.write(b"\n")

@@ -1,6 +1,5 @@
 """Turn finished chains into one posterior."""
 
-
 import numpy as np
 
 from unbraid.ica.model.cautions import cautions
