@@ -8,8 +8,8 @@ import numpy as np
 
 from harness import Row, main
 from unbraid._core import ica
+from unbraid.ica.model.fastica import nearest_orthogonal
 from unbraid.ica.model.matching import match_components
-from unbraid.ica.model.start import nearest_orthogonal
 
 GENES, SAMPLES, MODULES, MEMBERS, SIGMA = 2000, 60, 10, 20, 0.3
 SEEDS = range(5)

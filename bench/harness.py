@@ -44,10 +44,14 @@ print(time.perf_counter() - started, used.ru_utime + used.ru_stime, used.ru_maxr
 """
 
 
-def measure_command(*command: object) -> Usage:
-    """Run a command to its end, as in `measure_command(*UNBRAID, "demo")`."""
-    printed = subprocess.check_output([sys.executable, "-c", _MEASURE, *map(str, command)], text=True)
-    return Usage(*map(float, printed.split()))
+def measure_command(*command: object, repeats: int = 1) -> Usage:
+    """Run a command to its end, as in `measure_command(*UNBRAID, "demo")`. Of several runs, the quickest counts."""
+
+    def once() -> Usage:
+        printed = subprocess.check_output([sys.executable, "-c", _MEASURE, *map(str, command)], text=True)
+        return Usage(*map(float, printed.split()))
+
+    return min((once() for _ in range(repeats)), key=lambda usage: usage.wall_seconds)
 
 
 def best_seconds(work: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = time.perf_counter) -> float:

@@ -1,16 +1,17 @@
 """`decode` against hmmlearn on one thread, and on two threads against one."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from hmmlearn.hmm import CategoricalHMM
 
-from harness import Row, best_cpu_seconds, best_seconds, main
+from genomes import CHROMOSOME_MB
+from harness import Row, best_seconds, main
 from unbraid.ancestry import decode, emission_table, equilibrium, transition_matrix
 
 SITES = 1_200_000
 PROPORTIONS, TRACT_LENGTH = (0.97, 0.03), 1000
-CHROMOSOME_MB = [249, 243, 198, 191, 180, 171, 159, 146, 141, 135, 135, 133, 115, 107, 102, 90, 81, 78, 59, 63, 48, 51]
 
 
 def rows() -> Iterator[Row]:
@@ -22,7 +23,7 @@ def rows() -> Iterator[Row]:
     genotypes = np.array([rng.binomial(2, frequency) for _ in range(64)], dtype=np.int8)
     ancestral = 2 - derived
 
-    def ours(genomes: int, threads: int = 1) -> np.ndarray:
+    def ours(genomes: int, threads: int = 1, chrom: np.ndarray | None = chrom) -> np.ndarray:
         options = {"proportions": PROPORTIONS, "tract_length": TRACT_LENGTH, "chrom": chrom, "threads": threads}
         return decode(genotypes[:genomes], ancestral, derived, **options)
 
@@ -35,21 +36,22 @@ def rows() -> Iterator[Row]:
     difference = np.abs(peer.predict_proba(symbols, lengths) - ours(1)[0]).max()
     yield Row("`decode`, largest difference from hmmlearn", f"{difference:.1e}", "1e-4", bool(difference < 1e-4))
 
-    per_genome = best_cpu_seconds(lambda: peer.predict_proba(symbols, lengths), 5)
-    for genomes, target in ((1, 8), (64, 25)):
-        seconds = best_cpu_seconds(lambda genomes=genomes: ours(genomes), 5)
-        ratio = genomes * per_genome / seconds
-        measured = f"{ratio:.0f} times ({seconds * 1e3:,.0f} ms; hmmlearn {per_genome * 1e3:.0f} ms a genome)"
-        yield Row(f"`decode`, {genomes} x 1.2 million SNPs, one thread", measured, f"{target} times", ratio >= target)
-
-    for genomes, repeats in ((1, 20), (64, 3)):
-        one, two = (best_seconds(lambda n=n, genomes=genomes: ours(genomes, n), repeats) for n in (1, 2))
-        yield Row(
-            f"`decode`, {genomes} x 1.2 million SNPs, two threads",
-            f"{one / two:.2f} times",
-            "1.7 times",
-            one / two >= 1.7,
+    for work, genomes, labels, target in (
+        ("1 x 1.2 million SNPs", 1, chrom, 8),
+        ("64 x 1.2 million SNPs", 64, chrom, 25),
+        ("1.2 million SNPs in one chromosome", 1, None, 8),
+    ):
+        # The contestants take turns, so that a slow spell of the machine hits them alike.
+        calls = (
+            partial(peer.predict_proba, symbols, None if labels is None else lengths),
+            partial(ours, genomes, 1, labels),
+            partial(ours, genomes, 2, labels),
         )
+        theirs, one, two = np.min([[best_seconds(call, 2) for call in calls] for _ in range(10)], axis=0)
+        ratio = genomes * theirs / one
+        measured = f"{ratio:.1f} times ({one * 1e3:,.1f} ms; hmmlearn {theirs * 1e3:.0f} ms a genome)"
+        yield Row(f"`decode`, {work}, one thread", measured, f"{target} times", ratio >= target)
+        yield Row("The same on two threads", f"{one / two:.2f} times", "1.7 times", one / two >= 1.7)
 
 
 if __name__ == "__main__":

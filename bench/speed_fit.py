@@ -44,6 +44,10 @@ def precise(scratch: Path) -> Iterator[Row]:
     yield Row("Default `fit` of PRECISE, two threads", f"{two}; writes {written:.0f} MB", "120 s, 1 GB; 100 MB", met)
     gain = one.wall_seconds / two.wall_seconds
     yield Row("The same on one thread", f"{one}; two are {gain:.2f} times as fast", "1.7 times", gain >= 1.7)
+    two_of_one, one_of_one = (fit(table, out, "--chains", 1, "--threads", threads) for threads in (2, 1))
+    gain = one_of_one.wall_seconds / two_of_one.wall_seconds
+    measured = f"{two_of_one}; {gain:.2f} times as fast as on one"
+    yield Row("The whole command with `--chains 1`, two threads", measured, "1.7 times", gain >= 1.7)
     restart = restart_seconds(table)
     ratio = RESTARTS * restart / two.cpu_seconds
     measured = f"{restart:.0f} CPU s a restart (mean of {TIMED_RESTARTS}): {ratio:.0f} times the CPU of `fit`"

@@ -1,13 +1,17 @@
-"""CPU time of each genotype reader on 1.2 million SNPs, and of the libraries that could read a VCF instead."""
+"""CPU time of each genotype reader on a small and a large input, beside htslib's own tools."""
 
+import os
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import cyvcf2
 import numpy as np
+import pysam
 
-from genotype_files import make_genomes, write_admixfrog, write_eigenstrat, write_vcf
+import genotype_files
+from genomes import make_genomes
 from harness import Row, best_cpu_seconds, main
 from unbraid.ancestry import read_cohort
 
@@ -35,26 +39,44 @@ def read_with_cyvcf2(path: Path) -> None:
     np.frombuffer(calls, np.int16)
 
 
+def mpileup(keywords: dict[str, object]) -> None:
+    """samtools at the reference's sites. It neither classes the reads nor counts their alleles."""
+    bam = keywords["input"]
+    pysam.mpileup("-B", "-l", str(bam.with_name("sites.tsv")), "-o", os.devnull, str(bam), catch_stdout=False)
+
+
+WRITERS = {
+    "admixfrog's xz CSVs": genotype_files.write_admixfrog,
+    "a VCF of 25 samples, with a map of every site": genotype_files.write_vcf,
+    "the same as BCF": genotype_files.write_bcf,
+    "a BAM with a read for each site, and an xz reference": genotype_files.write_bam,
+    "10 genomes of text EIGENSTRAT": partial(genotype_files.write_text_eigenstrat, targets=10),
+    "10 genomes of PLINK": partial(genotype_files.write_plink, targets=10),
+    "1,000 genomes of packed EIGENSTRAT": partial(genotype_files.write_eigenstrat, targets=1000),
+    "1,000 genomes of transposed EIGENSTRAT": partial(genotype_files.write_eigenstrat, targets=1000, transposed=True),
+}
+
+
 def rows() -> Iterator[Row]:
     def seconds(work, argument):
         return best_cpu_seconds(lambda: work(argument), repeats=2)
 
-    genomes = make_genomes()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        yield Row("Read admixfrog's xz CSVs", f"{seconds(read_everything, write_admixfrog(genomes, folder)):.1f} CPU s")
-        vcf = write_vcf(genomes, folder)
-        one_pass = seconds(htslib_pass, vcf["input"])
-        yield Row("One pass of htslib over a VCF of 25 samples, no field fetched", f"{one_pass:.1f} CPU s")
+    small, large = make_genomes(12_000), make_genomes()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, written = Path(scratch), {}
+        for name, write in WRITERS.items():
+            quick = seconds(read_everything, write(small, folder))
+            written[write] = write(large, folder)
+            slow = seconds(read_everything, written[write])
+            yield Row(f"Read {name}", f"{quick:.2f} CPU s for 12,000 sites; {slow:.1f} for 1.2 million")
+        np.savetxt(folder / "sites.tsv", np.column_stack([large.chrom, large.pos]), "%d", "\t")
+        vcf = written[genotype_files.write_vcf]["input"]
         for work, taken in {
-            "Read that VCF, with populations and a map of every site": seconds(read_everything, vcf),
-            "Fetch its sites and genotypes with cyvcf2": seconds(read_with_cyvcf2, vcf["input"]),
+            "cyvcf2 passes over that VCF": seconds(htslib_pass, vcf),
+            "cyvcf2 fetches its sites and genotypes": seconds(read_with_cyvcf2, vcf),
+            "samtools mpileup of that BAM": seconds(mpileup, written[genotype_files.write_bam]),
         }.items():
-            yield Row(work, f"{taken:.1f} CPU s, {taken / one_pass:.1f} passes")
-        for layout in ("packed", "transposed"):
-            keywords = write_eigenstrat(genomes, folder, 1000, transposed=layout == "transposed")
-            taken = seconds(read_everything, keywords)
-            yield Row(f"Read 1,000 genomes of {layout} EIGENSTRAT, {_BATCH} at a time", f"{taken:.1f} CPU s")
+            yield Row(work, f"{taken:.1f} CPU s for 1.2 million")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from harness import Row, best_cpu_seconds, best_seconds, data_folder, main
 from unbraid._core import ica
-from unbraid.ica.model.start import fast_ica, whiten
+from unbraid.ica.model.fastica import fast_ica, whiten
 from unbraid.ica.sampler import sample
 
 COMPONENTS = 260

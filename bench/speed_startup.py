@@ -7,7 +7,7 @@ from harness import UNBRAID, Row, main, measure_command
 
 
 def rows() -> Iterator[Row]:
-    seconds = min(measure_command(*UNBRAID, "--help").wall_seconds for _ in range(5))
+    seconds = measure_command(*UNBRAID, "--help", repeats=5).wall_seconds
     yield Row("`unbraid --help`", f"{seconds:.2f} s", "0.3 s", seconds < 0.3)
     with tempfile.TemporaryDirectory() as folder:
         used = measure_command(*UNBRAID, "demo", "--out", folder, "--quiet")

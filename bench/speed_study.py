@@ -1,70 +1,55 @@
-"""Time each analysis on a large result: 20,000 genes, 2,000 samples and 300 modules.
-
-Fitting that takes many minutes, so the result is put together from a simulation's true weights and activities.
-"""
+"""Time each analysis of a fit, on a small and a large result: in Python, and as a command with its plots."""
 
 import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from harness import Row, best_cpu_seconds, main
+from harness import UNBRAID, Row, best_seconds, main, measure_command
+from planted_fit import SIZES, planted_result
 from unbraid import ica
-from unbraid.ica.components import Components, Estimate
-from unbraid.ica.preparation import prepare
-from unbraid.ica.study.ablation import follow_stages
-from unbraid.ica.study.activities import condition_activities
-from unbraid.ica.study.stability import Stage
 
 
-def result_from(truth: ica.Simulation) -> ica.Decomposition:
-    data = prepare(truth.expression, samples=truth.samples)
-    weights, activities = (table.astype(np.float32) for table in (truth.weights, truth.activities))
-    components = Components(
-        weights=Estimate(weights, weights - 0.1, weights + 0.1),
-        activities=Estimate(activities, activities - 0.1, activities + 0.1),
-        probability=(weights != 0).astype(np.float32),
-        membership=weights != 0,
-        table=pd.DataFrame({"kind": "module", "explained_variance": 0.001}, weights.columns),
-    )
-    return replace(
-        ica.fit(ica.simulate(genes=100, samples=20, modules=1).expression, quiet=True),
-        data=data,
-        components=components,
-        gene_fit=pd.DataFrame({"offset": 0.0, "noise_sd": 0.4, "total_sd": 0.4}, weights.index),
-        sample_fit=pd.DataFrame({"offset": 0.0}, activities.columns),
-    )
+def timings(size: dict[str, int], scratch: Path) -> Iterator[tuple[str, str]]:
+    truth = ica.simulate(**size, replicates=2)
+    result, rng = planted_result(truth), np.random.default_rng(0)
+    fit, network, sets, new = (scratch / name for name in ("fit", "network.csv", "sets.gmt", "new.parquet"))
+    result.save(fit, report=False)
+    truth.regulons.to_csv(network, index=False)
+    members = (rng.choice(result.M.index, rng.integers(5, 200), replace=False) for _ in range(10_000))
+    sets.write_text("".join("\t".join([f"set{number}", "", *genes]) + "\n" for number, genes in enumerate(members)))
+    truth.expression.iloc[:, :200].mask(rng.random((len(result.M), 200)) < 0.05).to_parquet(new)
+    analyses = {
+        "`enrich`, regulons and their pairs": (
+            lambda: ica.enrich(result, network, max_regulators=2),
+            ["enrich", fit, "--regulons", network, "--max-regulators", 2],
+        ),
+        "`enrich`, 10,000 gene sets": (
+            lambda: ica.enrich(result, gene_sets=sets),
+            ["enrich", fit, "--gene-sets", sets],
+        ),
+        "`contrast`": (lambda: ica.contrast(result, "cond001", "cond002"), ["contrast", fit, "cond001", "cond002"]),
+        "`project`, 200 samples with gaps": (lambda: ica.project(result, new), ["project", fit, new]),
+        "`compare`": (lambda: ica.compare(result, result), ["compare", fit, fit]),
+        "`replicates`": (lambda: ica.replicates(result), ["replicates", fit]),
+        "`variance`": (lambda: ica.explained_variance(result), ["variance", fit]),
+        "`cluster`": (lambda: ica.cluster_activities(result), ["cluster", fit]),
+        "`versus`": (lambda: ica.compare_activities(result, "iM1", "iM2"), ["versus", fit, "iM1", "iM2"]),
+        "`rename`": (lambda: result.rename({"iM1": "iron"}), ["rename", fit, "iM1=iron"]),
+        "`export`": (lambda: ica.export(result, scratch / "a.json", force=True), ["export", fit]),
+    }
+    for number, (name, (call, arguments)) in enumerate(analyses.items()):
+        out = scratch / f"{number}.json"
+        command = measure_command(*UNBRAID, "ica", *arguments, "--out", out, "--quiet")
+        yield name, f"{best_seconds(call, 2):.2f} s, as a command {command.wall_seconds:.1f} s"
 
 
 def rows() -> Iterator[Row]:
-    truth = ica.simulate(genes=20_000, samples=2_000, modules=300, replicates=2)
-    result = result_from(truth)
-    rng = np.random.default_rng(0)
-    genes = result.M.index.to_numpy()
-    sets = {f"set{number}": rng.choice(genes, rng.integers(5, 200), replace=False) for number in range(10_000)}
-    new = truth.expression.iloc[:, :200]
-    gappy = new.mask(rng.random(new.shape) < 0.05)
-    stage = Stage(result.M, result.membership, condition_activities(result), 0)
-    stages = [replace(stage, activities=stage.activities.iloc[:, :size]) for size in range(200, 1001, 160)]
-    with tempfile.TemporaryDirectory() as scratch:
-        analyses = {
-            "`enrich`, 300 regulons and their pairs": lambda: ica.enrich(result, truth.regulons, max_regulators=2),
-            "`enrich`, 10,000 gene sets": lambda: ica.enrich(result, gene_sets=sets),
-            "`contrast`": lambda: ica.contrast(result, "cond001", "cond002"),
-            "`project`, 200 samples": lambda: ica.project(result, new),
-            "`project`, 200 samples with scattered gaps": lambda: ica.project(result, gappy),
-            "`compare`": lambda: ica.compare(result, result),
-            "`replicates`": lambda: ica.replicates(result),
-            "`explained_variance`": lambda: ica.explained_variance(result),
-            "`cluster_activities`": lambda: ica.cluster_activities(result),
-            "`saturation` without its refits": lambda: follow_stages([stages]),
-            "`export` to pymodulon": lambda: ica.export(result, Path(scratch, "a.json"), force=True),
-        }
-        for name, analysis in analyses.items():
-            yield Row(f"{name}; 20,000 x 2,000, 300 modules", f"{best_cpu_seconds(analysis, 1):.2f} CPU s")
+    for size in SIZES:
+        with tempfile.TemporaryDirectory() as scratch:
+            for name, measured in timings(size, Path(scratch)):
+                yield Row("{}; {genes:,} x {samples:,}, {modules} modules".format(name, **size), measured)
 
 
 if __name__ == "__main__":
