@@ -1,6 +1,6 @@
 // The forward-backward recursion, for any transition and any source of emissions.
 //
-// Forward:   filtered[t] = predicted[t] * emission[t], rescaled;  predicted[t + 1] = filtered[t] T.
+// Forward:   filtered[t] = predicted[t] * emission[t], to any scale;  predicted[t + 1] = filtered[t] T.
 // Backward:  posterior[t] = filtered[t] * T (posterior[t + 1] / predicted[t + 1]).
 //
 // This form of the backward pass needs neither the emissions nor any scaling. A lane that ends early is padded with
@@ -183,7 +183,7 @@ class Sweep {
       const IntLanes exponent = exponent_bits(space_.sum(current));
       scale = inverse_power(exponent);
       exponents += exponent >> 23;
-      for (std::size_t s = 0; s < states; ++s) filtered[s] = current[s] * scale;
+      for (std::size_t s = 0; s < states; ++s) filtered[s] = current[s];
       if constexpr (kCombine == Combine::kSum) {
         transition_.advance(step, current, predicted);
       } else {
@@ -219,18 +219,18 @@ class Sweep {
     predict(kTile - 1);
     for (std::size_t s = 0; s < states; ++s) posterior[s] = continues != 0 ? carried[s] : scratch[s];
     const Lanes scale = 1 / space_.sum(posterior);  // the steps keep the sum, but for rounding
-    for (std::size_t s = 0; s < states; ++s) posterior[s] *= scale;
+    for (std::size_t s = 0; s < states; ++s) ratio[s] = posterior[s] * scale * inverse[s];
     for (std::size_t step = kTile; step-- > 0;) {
       if (step % kLanes == 0) prefetch(rows, step);
-      for (std::size_t s = 0; s < states; ++s) ratio[s] = posterior[s] * inverse[s];
       predict((step - 1) % kTile);  // a step early, so that the recursion never waits for a division
       transition_.pull_back(step, ratio, scratch);
       for (std::size_t s = 0; s < states; ++s) {
-        posterior[s] = filtered[step * states + s] * scratch[s];
-        out[step * states + s] = min(posterior[s], broadcast(1));
+        const Lanes own = filtered[step * states + s];
+        ratio[s] = scratch[s] * (own * inverse[s]);
+        out[step * states + s] = min(own * scratch[s], broadcast(1));
       }
     }
-    for (std::size_t s = 0; s < states; ++s) carried[s] = posterior[s];
+    for (std::size_t s = 0; s < states; ++s) carried[s] = out[s];
     deinterleave(out, rows);
   }
 

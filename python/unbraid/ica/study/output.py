@@ -91,6 +91,6 @@ def _save_plot(plot: Callable[[], Axes], path: Path) -> None:
     import matplotlib.pyplot as plt
 
     plt.switch_backend("agg")
-    plot()
-    plt.savefig(path, dpi=150)
-    plt.close()
+    figure = plot().figure.figure
+    figure.savefig(path, dpi=150)  # pyplot's savefig would draw it all once more
+    plt.close(figure)
