@@ -1,6 +1,7 @@
 // The two sources of emissions. Each loads a tile, and then gives at(step) one emission for each state.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "ancestry/hmm.hpp"
@@ -31,21 +32,17 @@ template <class Space>
 class CalledEmissions {
  public:
   CalledEmissions(Space space, const CalledGenotypes& data, std::atomic<bool>& in_range)
-      : space_(space),
-        data_(data),
-        in_range_(in_range),
-        ancestral_(kTile * space.sources()),
-        derived_(ancestral_),
-        table_(kTile * space.size()) {}
+      : space_(space), data_(data), in_range_(in_range), ancestral_(kTile * space.sources()), derived_(ancestral_) {}
 
   void load(const Batch& batch, std::size_t first) {
     shared_ = batch.shares_steps();
     interleave(checked(batch.tile(data_.genotypes, data_.counts.sites, 1, first), kLanes, -1, 2), kTile, -1.0f,
                genotypes_.data());
     const std::size_t steps = shared_ ? kShare : kTile, size = steps * space_.sources();
+    if (point_to_table(batch.segments[0], first, steps * space_.size())) return;
     const auto rows = [&](const std::int32_t* counts) {
-      const auto tile = checked(batch.tile(counts, 0, space_.sources(), first), shared_ ? 1 : kLanes, 0, kLargestCount);
-      return shared_ ? deal(tile.data[0], tile.size[0], size) : tile;
+      const auto own = checked(batch.tile(counts, 0, space_.sources(), first), shared_ ? 1 : kLanes, 0, kLargestCount);
+      return shared_ ? deal(own.data[0], own.size[0], size) : own;
     };
     interleave(rows(data_.counts.ancestral), size, 0.0f, ancestral_.data());
     interleave(rows(data_.counts.derived), size, 0.0f, derived_.data());
@@ -72,7 +69,19 @@ class CalledEmissions {
   }
 
  private:
-  static constexpr std::size_t kShare = kTile / kLanes;
+  static constexpr std::size_t kShare = kTile / kLanes, kKeptBytes = 8 << 20;
+
+  // Returns whether the tile's table is filled already. The next batch is likely to be other targets on the same sites,
+  // so tables that serve all lanes are kept.
+  bool point_to_table(const Segment& segment, std::size_t first, std::size_t cells) {
+    const std::size_t tile = first / kTile;
+    const std::size_t slot = shared_ && (tile + 1) * cells * sizeof(*table_) <= kKeptBytes ? tile : 0;
+    tables_.resize(std::max(tables_.size(), (slot + 1) * cells));
+    table_ = &tables_[slot * cells];
+    sites_of_slot_.resize(shared_ ? std::max(sites_of_slot_.size(), slot + 1) : 0);
+    const std::pair sites(segment.begin + first, segment.end);
+    return shared_ && std::exchange(sites_of_slot_[slot], sites) == sites;
+  }
 
   // Looks at the first `lanes` rows, and fetches what follows them for the next tile.
   template <class T>
@@ -102,7 +111,7 @@ class CalledEmissions {
   }
 
   [[gnu::noinline, gnu::flatten]] void tabulate(std::size_t steps) {
-    ByGenotype<Lanes>* __restrict out = table_.data();
+    ByGenotype<Lanes>* __restrict out = table_;
     for (std::size_t step = 0; step < steps; ++step, out += space_.size()) {
       const auto counts = [&](std::size_t k) {
         const std::size_t cell = step * space_.sources() + k;
@@ -122,7 +131,9 @@ class CalledEmissions {
   bool shared_ = false;
   std::array<Lanes, kTile> genotypes_{};
   std::vector<Lanes> ancestral_, derived_;
-  std::vector<ByGenotype<Lanes>> table_;  // [steps, states]
+  std::vector<ByGenotype<Lanes>> tables_;  // [slots, steps, states]
+  std::vector<std::pair<std::size_t, std::size_t>> sites_of_slot_;
+  ByGenotype<Lanes>* table_ = nullptr;  // the present tile's
 };
 
 }  // namespace unbraid::ancestry

@@ -86,7 +86,8 @@ def test_results_do_not_depend_on_threads_or_other_targets():
     options = {"proportions": shares, "tract_length": 100, "chrom": np.sort(rng.integers(0, 11, 3000))}
     together = decode(genotypes, ancestral, derived, threads=1, **options)
     assert np.array_equal(together, decode(genotypes, ancestral, derived, threads=5, **options))
-    assert np.array_equal(together[7:8], decode(genotypes[7:8], ancestral, derived, threads=2, **options))
+    apart = [decode(row[None], ancestral, derived, **options)[0] for row in genotypes]
+    assert np.array_equal(together, apart)
 
 
 @pytest.mark.parametrize("shares", [(0.9, 0.1), (0.5, 0.2, 0.3), (0.5, 0, 0.5)])
