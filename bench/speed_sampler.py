@@ -50,15 +50,19 @@ def sweep_row(chain: ica.Chain) -> Row:
 
 
 def threads_row(chain: ica.Chain) -> Row:
-    start, seconds, ends = chain.state(), {}, {}
-    for threads in (1, 2):
+    start, ends = chain.state(), []
+
+    def seconds(threads: int) -> float:
         chain.restore(start)
-        seconds[threads] = best_seconds(lambda threads=threads: chain.run(SWEEPS, threads), 5)
-        ends[threads] = chain["weights"]
-    gain, same = seconds[1] / seconds[2], np.array_equal(ends[1], ends[2])
+        taken = best_seconds(lambda: chain.run(SWEEPS, threads), 3)
+        ends.append(chain["weights"])
+        return taken
+
+    lowest, gain, highest = np.quantile([seconds(1) / seconds(2) for _ in range(15)], [0, 0.5, 1])
+    same = all(np.array_equal(end, ends[0]) for end in ends)
     return Row(
         "One chain on two threads",
-        f"{gain:.2f} times as fast, {'same' if same else 'different'} draws",
+        f"{gain:.2f} times as fast (median; {lowest:.2f} to {highest:.2f}), {'same' if same else 'different'} draws",
         "1.7 times, same draws",
         gain >= 1.7 and same,
     )

@@ -50,9 +50,11 @@ def test_reading_ahead_takes_few_passes_over_a_wide_matrix(tmp_path, monkeypatch
             "allele_2": ["C"] * 40,
         },
     )
-    passes, windows = [], packed.RecordFile.windows
-    monkeypatch.setattr(packed.RecordFile, "windows", lambda *arguments: passes.append(1) or windows(*arguments))
+    passes, columns = [], packed.RecordFile.columns
+    monkeypatch.setattr(packed.RecordFile, "columns", lambda *arguments: passes.append(1) or columns(*arguments))
     monkeypatch.setattr(packed, "_BAND_BYTES", 40 * 25)  # 100 samples
+    monkeypatch.setattr(packed, "_READ_BYTES", 2000)
+    monkeypatch.setattr(packed, "_READS_IN_STRETCH", 4)
     cohort = pickle.loads(pickle.dumps(read_cohort(tmp_path / "set", target=names[100:500], source=["S0", "S2099"])))
     passes.clear()
     np.testing.assert_array_equal([cohort.calls([target])[0] for target in range(400)], calls[100:500])

@@ -1,5 +1,6 @@
 """The entry point for files."""
 
+from functools import partial
 from pathlib import Path
 
 from unbraid.ancestry.cohort import Cohort
@@ -12,7 +13,7 @@ from unbraid.ancestry.io.selection import Names, SourceNames, select
 from unbraid.errors import InputError
 from unbraid.resources import thread_count
 from unbraid.tables import TableSource
-from unbraid.threads import Job, spare_threads
+from unbraid.threads import each, spare_threads
 from unbraid.wording import listing
 
 _FORMAT_OPTIONS = {
@@ -96,10 +97,10 @@ def read_cohort(
     arguments = locals()
     options = ReadOptions(**{name: arguments[name] for name in vars(ReadOptions())})
     with spare_threads(thread_count(threads)):
-        opening = Job(open_datasets, input, options)
-        references = None if reference is None else open_datasets(reference, options)
-        inputs = opening.result()
-        panel = _choose_panel(inputs, references)
+        *references, inputs = each(
+            partial(open_datasets, options=options), [input] if reference is None else [reference, input]
+        )
+        panel = _choose_panel(references[0] if references else inputs)
         for option, reason in _FORMAT_OPTIONS.items():
             if not any(option in dataset.options for dataset in inputs):
                 options.refuse(option, reason)
@@ -108,9 +109,8 @@ def read_cohort(
         return assemble(select(inputs, panel, groups, target, source, contaminant, outgroup), options)
 
 
-def _choose_panel(inputs: list[Dataset], references: list[Dataset] | None) -> Dataset:
+def _choose_panel(candidates: list[Dataset]) -> Dataset:
     """The dataset that holds the sources."""
-    candidates = inputs if references is None else references
     if len(candidates) > 1:
         raise InputError(
             f"{listing(dataset.name for dataset in candidates)} do not hold the same samples, so they are not the "

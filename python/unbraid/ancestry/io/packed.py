@@ -1,6 +1,7 @@
 """Genotype matrices on disk, from which only the samples asked for are read."""
 
 import mmap
+import os
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,8 +14,10 @@ from unbraid._core import genotypes
 from unbraid.ancestry.cohort import MISSING
 from unbraid.ancestry.io.dataset import ABSENT
 from unbraid.errors import InputError, reading
+from unbraid.threads import each
 
 _RESIDENT_BYTES = 1 << 25
+_READ_BYTES, _READS_IN_STRETCH = 1 << 21, 128
 _BAND_BYTES = 1 << 27
 
 
@@ -36,13 +39,33 @@ class RecordFile:
         """
         with reading(self.path, "genotypes"), self.path.open("rb") as file:
             mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        if len(mapping) != self.size:
-            raise InputError(f"{self.path}: the file has changed since it was opened. Run the painting again.")
+        self._require_unchanged(len(mapping))
         content = np.frombuffer(mapping, dtype=np.uint8, offset=self.offset)
         step = max(1, _RESIDENT_BYTES // (cost * self.record_size))
         for start in range(0, wanted, step):
             yield content, slice(start, start + step)
             mapping.madvise(mmap.MADV_DONTNEED)
+
+    def columns(self, wanted: NDArray[np.int64]) -> NDArray[np.uint8]:
+        """Some bytes of every record. For a whole pass, plain reads are quicker than mapping each page."""
+        picked = np.empty((self.record_count, len(wanted)), dtype=np.uint8)
+        step = max(1, _READ_BYTES // self.record_size)
+
+        def read_stretch(start: int) -> None:
+            records = np.empty((step, self.record_size), dtype=np.uint8)
+            with reading(self.path, "genotypes"), self.path.open("rb") as file:
+                self._require_unchanged(file.seek(0, os.SEEK_END))
+                file.seek(self.offset + start * self.record_size)
+                for first in range(start, min(start + _READS_IN_STRETCH * step, self.record_count), step):
+                    count = file.readinto(records.data) // self.record_size
+                    picked[first : first + step] = records[:count].take(wanted, axis=1)
+
+        each(read_stretch, range(0, self.record_count, _READS_IN_STRETCH * step))
+        return picked
+
+    def _require_unchanged(self, size: int) -> None:
+        if size != self.size:
+            raise InputError(f"{self.path}: the file has changed since it was opened. Run the painting again.")
 
 
 @dataclass(frozen=True)
@@ -118,10 +141,7 @@ class ReadAhead:
         others = np.setdiff1d(np.asarray(self._in_use, dtype=np.int64) // 4, needed)
         upcoming = np.roll(others, -np.searchsorted(others, needed[0]))[: width - len(needed)]
         columns, file = np.union1d(needed, upcoming), self._matrix.file
-        band = np.empty((file.record_count, len(columns)), dtype=np.uint8)
-        for content, window in file.windows(file.record_count):
-            band[window] = content.reshape(file.record_count, file.record_size)[window].take(columns, axis=1)
-        self._columns, self._band = columns, band
+        self._columns, self._band = columns, file.columns(columns)
 
 
 _NOT_A_DIGIT = -2
