@@ -97,7 +97,7 @@ def test_short_rows_are_padded_only_on_request(saved):
         (CLEAN + "y,1", "line 5: expected 3 columns.*cut short"),
         ("gene,a,a,b\nx,1,2,3\n", "more than one column is named 'a'"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
-        (gzip.compress(CLEAN.encode())[:-12], "cannot be read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cannot be read"),
     ],
 )
 def test_refusals_name_the_place_and_the_cause(saved, content, message):

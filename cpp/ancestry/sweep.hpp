@@ -218,7 +218,7 @@ class Sweep {
     };
     predict(kTile - 1);
     for (std::size_t s = 0; s < states; ++s) posterior[s] = continues != 0 ? carried[s] : scratch[s];
-    const Lanes scale = 1 / space_.sum(posterior);  // the steps keep the sum, but for rounding
+    const Lanes scale = 1 / space_.sum(posterior);
     for (std::size_t s = 0; s < states; ++s) ratio[s] = posterior[s] * scale * inverse[s];
     for (std::size_t step = kTile; step-- > 0;) {
       if (step % kLanes == 0) prefetch(rows, step);
@@ -227,8 +227,10 @@ class Sweep {
       for (std::size_t s = 0; s < states; ++s) {
         const Lanes own = filtered[step * states + s];
         ratio[s] = scratch[s] * (own * inverse[s]);
-        out[step * states + s] = min(own * scratch[s], broadcast(1));
+        posterior[s] = own * scratch[s];
       }
+      const Lanes lost = 1 - space_.sum(posterior);  // to rounding, so small that no division is needed
+      for (std::size_t s = 0; s < states; ++s) out[step * states + s] = posterior[s] + posterior[s] * lost;
     }
     for (std::size_t s = 0; s < states; ++s) carried[s] = out[s];
     deinterleave(out, rows);

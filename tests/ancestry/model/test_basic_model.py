@@ -112,8 +112,9 @@ def test_the_kernel_finds_a_value_out_of_range_anywhere(seed, targets, name, too
         decode(**arrays, proportions=shares, tract_length=50, chrom=np.arange(300) // 170)
 
 
-def test_extreme_counts_and_an_absent_source_stay_finite():
-    genotypes, ancestral = np.tile([0, 2], (1, 200)), np.full((400, 3), 10**9)
+@pytest.mark.parametrize("sites", [400, 6000])
+def test_extreme_counts_and_an_absent_source_stay_finite(sites):
+    genotypes, ancestral = np.tile([0, 2], (1, sites // 2)), np.full((sites, 3), 10**9)
     found = decode(genotypes, ancestral, 0 * ancestral, proportions=[0.5, 0, 0.5], tract_length=1e6, prior=1e-6)
     assert np.allclose(found.sum(axis=2), 1, atol=1e-4)
     assert not found[..., [1, 3, 4]].any()
