@@ -51,75 +51,97 @@ def fit_population(
     separation: float,
     threads: int,
 ) -> PopulationFit:
-    """Fit the pulse and the linkage scale, each given the other, until they agree.
+    fitter, settings = _Fitter(model, evidence, male, linkage, separation, threads), model.settings
+    scale, fit = fitter.settle()
+    if settings.proportions is None:
+        # Between sources that barely separate long tracts are weak too, so only short ones are put to the test.
+        testable = separation >= POOR_SEPARATION or fit.pulse.generations > _SHORT_TRACTS
+        if _admixed(fit) <= ABSENT:
+            fit = unadmixed(fit)
+        elif testable and settings.linkage_scale is None:
+            scale, fit = fitter.put_to_test(scale, fit)
+    discount = fitter.discount_for(scale)
+    return PopulationFit(_open_to_all(fit), fit.proportions, fit.generations, scale, separation, len(male), discount)
 
-    The first scale is that of old admixture: too large a scale would erase short tracts for good, whereas too small a
-    one only shortens long tracts until the next round.
-    """
-    settings = model.settings
-    # Between sources that barely separate, an error in their drift passes for admixture along the whole genome.
-    doubt = _DOUBT_IF_INSEPARABLE * max(1 - separation / POOR_SEPARATION, 0)
-    assert isinstance(model.prior, SharedPrior)
-    archaic = separation >= _SEPARATION_OF_ARCHAIC and sum(model.prior.varied) <= 1
-    sites_per_cm = evidence.observed.sum() / len(male) / model.windows.total_cm
 
-    def discount_for(scale: float) -> float:
-        if archaic and model.panel is None and linkage.present and scale > 0:
-            return max(1.0, _LEAST_DIVISOR_OF_ARCHAIC_FREQUENCIES - 2 * scale * float(sites_per_cm))
-        return 1.0
+@dataclass(frozen=True)
+class _Fitter:
+    model: EvidenceModel
+    evidence: Evidence
+    male: Sequence[bool]
+    linkage: LinkageCurve
+    separation: float
+    threads: int
 
-    def scale_for(generations: float) -> float:
-        if settings.linkage_scale is not None:
-            return settings.linkage_scale
-        scale = linkage.scale(generations)
-        if model.panel is not None:
-            scale = max(_SCALE_WITH_HAPLOTYPES * scale, _USUAL_SCALE_WITH_HAPLOTYPES)
-            return min(scale, _LARGEST_SCALE_WITH_HAPLOTYPES * 100 / min(generations, OLD))
-        return scale if separation >= POOR_SEPARATION else _SCALE_IF_POORLY_SEPARATED * scale
+    def settle(self) -> tuple[float, PulseFit]:
+        """Fit the pulse and the linkage scale, each given the other, until they agree.
 
-    def fit_at(scale: float, start: Pulse | None, more_discount: float = 0) -> PulseFit:
-        emissions = evidence.values.copy()
-        weigh(emissions, evidence.observed, model.windows, scale, discount_for(scale) + more_discount, threads)
-        hmm = Hmm(emissions, model.windows, male, threads)
-        return fit_pulse(hmm, settings.proportions, settings.generations, start, doubt)
+        The first scale is that of old admixture: too large a scale would erase short tracts for good, whereas too
+        small a one only shortens long tracts until the next round.
+        """
+        scale = self._scale_for(self.model.settings.generations or OLD)
+        fit = self._fit_at(scale, None)
+        for _ in range(_MOST_ROUNDS):
+            if abs((wanted := self._scale_for(fit.pulse.generations)) - scale) <= 0.15 * scale:
+                break
+            scale, fit = wanted, self._fit_at(wanted, fit.pulse)
+        return scale, fit
 
-    scale = scale_for(settings.generations or OLD)
-    fit = fit_at(scale, None)
-    for _ in range(_MOST_ROUNDS):
-        if abs((wanted := scale_for(fit.pulse.generations)) - scale) <= 0.15 * scale:
-            break
-        scale, fit = wanted, fit_at(wanted, fit.pulse)
+    def put_to_test(self, scale: float, fit: PulseFit) -> tuple[float, PulseFit]:
+        """Haplotypes that the sources share by descent pass for short tracts, but their evidence is weak.
 
-    # Haplotypes that the sources share by descent pass for short tracts, but their evidence is weak: real admixture
-    # keeps much of its share under stricter weights, and they do not. Between sources that barely separate, long
-    # tracts are weak too, and only short ones are put to this test.
-    admixed = 1 - max(fit.pulse.proportions)
-    testable = separation >= POOR_SEPARATION or fit.pulse.generations > _SHORT_TRACTS
-    if testable and admixed > ABSENT and settings.proportions is None and settings.linkage_scale is None:
-        strictness = float(np.interp(separation, [0.9, 1], [2.5, 1.25]))  # distant sources share only tiny pieces
+        Real admixture keeps much of its share under stricter weights, and they do not.
+        """
+        strictness = float(np.interp(self.separation, [0.9, 1], [2.5, 1.25]))  # distant sources share only tiny pieces
+        more_discount = _STRICT_DISCOUNT_OF_ARCHAIC if self._archaic and self.linkage.present else 0.0
         strict = fit
         for _ in range(2):
-            strict_scale = strictness * linkage.scale(strict.pulse.generations)
-            strict = fit_at(strict_scale, strict.pulse, _STRICT_DISCOUNT_OF_ARCHAIC * (archaic and linkage.present))
-            surviving = (1 - max(strict.pulse.proportions)) / admixed
+            strict_scale = strictness * self.linkage.scale(strict.pulse.generations)
+            strict = self._fit_at(strict_scale, strict.pulse, more_discount)
+            surviving = _admixed(strict) / _admixed(fit)
             if not _LEAST_SURVIVING_SHARE < surviving < 2 * _LEAST_SURVIVING_SHARE:
                 break  # only a close call is tried again, at the scale that suits the stricter fit's date
-        if surviving <= _LEAST_SURVIVING_SHARE and not (archaic and _too_long_for_descent(fit)):
-            scale, admixed = strict_scale, 0
-        else:
-            fit = widened(fit, strict.pulse)
-    if settings.proportions is None and admixed <= ABSENT:
-        fit = unadmixed(fit)
-    return PopulationFit(
-        _open_to_all(fit), fit.proportions, fit.generations, scale, separation, len(male), discount_for(scale)
-    )
+        if surviving > _LEAST_SURVIVING_SHARE or (self._archaic and _too_long_for_descent(fit)):
+            return scale, widened(fit, strict.pulse)
+        return strict_scale, unadmixed(fit)
+
+    def discount_for(self, scale: float) -> float:
+        if not (self._archaic and self.model.panel is None and self.linkage.present and scale > 0):
+            return 1.0
+        sites_per_cm = float(self.evidence.observed.sum()) / len(self.male) / self.model.windows.total_cm
+        return max(1.0, _LEAST_DIVISOR_OF_ARCHAIC_FREQUENCIES - 2 * scale * sites_per_cm)
+
+    @property
+    def _archaic(self) -> bool:
+        assert isinstance(self.model.prior, SharedPrior)
+        return self.separation >= _SEPARATION_OF_ARCHAIC and sum(self.model.prior.varied) <= 1
+
+    def _scale_for(self, generations: float) -> float:
+        if (fixed := self.model.settings.linkage_scale) is not None:
+            return fixed
+        scale = self.linkage.scale(generations)
+        if self.model.panel is not None:
+            scale = max(_SCALE_WITH_HAPLOTYPES * scale, _USUAL_SCALE_WITH_HAPLOTYPES)
+            return min(scale, _LARGEST_SCALE_WITH_HAPLOTYPES * 100 / min(generations, OLD))
+        return scale if self.separation >= POOR_SEPARATION else _SCALE_IF_POORLY_SEPARATED * scale
+
+    def _fit_at(self, scale: float, start: Pulse | None, more_discount: float = 0) -> PulseFit:
+        settings, windows, emissions = self.model.settings, self.model.windows, self.evidence.values.copy()
+        weigh(emissions, self.evidence.observed, windows, scale, self.discount_for(scale) + more_discount, self.threads)
+        # Between sources that barely separate, an error in their drift passes for admixture along the whole genome.
+        doubt = _DOUBT_IF_INSEPARABLE * max(1 - self.separation / POOR_SEPARATION, 0)
+        hmm = Hmm(emissions, windows, self.male, self.threads)
+        return fit_pulse(hmm, settings.proportions, settings.generations, start, doubt)
+
+
+def _admixed(fit: PulseFit) -> float:
+    return 1 - max(fit.pulse.proportions)
 
 
 def _too_long_for_descent(fit: PulseFit) -> bool:
     """What an archaic source shares by descent comes in tiny pieces. Longer tracts are real, if there are enough."""
-    main = int(np.argmax(fit.pulse.proportions))
-    admixed = 1 - fit.pulse.proportions[main]
-    return fit.pulse.generations < OLD and admixed - fit.proportions[main].margins[1] > admixed / 3
+    least = _admixed(fit) - fit.proportions[np.argmax(fit.pulse.proportions)].margins[1]
+    return fit.pulse.generations < OLD and least > _admixed(fit) / 3
 
 
 def _open_to_all(fit: PulseFit) -> Pulse:
