@@ -40,7 +40,7 @@ class Job(Generic[Result]):
     """A call that a spare thread may make before its result is needed."""
 
     def __init__(self, function: Callable[..., Result], *arguments: Any) -> None:
-        self._calls = [partial(function, *arguments)]
+        self._calls = [partial(function, *arguments)]  # popped, so that a finished job does not hold its arguments
         self._claim = threading.Lock()
         self._outcome: Future[Result] = Future()
         pool = _pool.get()
@@ -95,6 +95,14 @@ def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
         job.cancel()
 
 
-def import_ahead(*modules: str) -> None:
-    """Load slow libraries on a spare thread, if there is one, for a step that comes later."""
-    Job(lambda: list(map(import_module, modules)))
+@contextmanager
+def importing_ahead(*modules: str) -> Iterator[None]:
+    """Load slow libraries on a spare thread, if there is one, for the steps after this block.
+
+    Those wait for it, because two threads that import one package by different routes can see it half made.
+    """
+    job = Job(lambda: list(map(import_module, modules)))
+    try:
+        yield
+    finally:
+        job.cancel()

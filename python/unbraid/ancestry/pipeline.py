@@ -27,7 +27,7 @@ from unbraid.folder import check_destination, staged_folder
 from unbraid.progress import progress
 from unbraid.record import RunRecord, describe_inputs
 from unbraid.resources import DEFAULT_SEED, checked_seed, require_memory, thread_count
-from unbraid.threads import Job, import_ahead, spare_threads
+from unbraid.threads import Job, importing_ahead, spare_threads
 from unbraid.wording import listing, suggest
 
 _MOST_TARGET_WARNINGS = 20
@@ -112,14 +112,13 @@ def paint(
     paths, threads = whole_number("paths", paths, 0, MAX_PATHS), thread_count(threads)
     destination = None if out is None else check_destination(out, force)
     with open_executor(concurrent_batches(threads), scheduler) as executor, spare_threads(threads):
-        if destination is not None and report:
-            import_ahead("unbraid.ancestry.report")
-        cohort = _as_cohort(input, {"target": target, "source": source} | reading, threads, quiet)
-        if destination is None and posterior:
-            _require_memory_for_posteriors(cohort)
-        inputs = Job(describe_inputs, cohort.paths)
-        with progress("Fitting the model", 1, quiet):
-            fitted = fit_model(cohort, settings, executor, threads)
+        with importing_ahead(*(["unbraid.ancestry.report"] if destination and report else [])):
+            cohort = _as_cohort(input, {"target": target, "source": source} | reading, threads, quiet)
+            if destination is None and posterior:
+                _require_memory_for_posteriors(cohort)
+            inputs = Job(describe_inputs, cohort.paths)
+            with progress("Fitting the model", 1, quiet):
+                fitted = fit_model(cohort, settings, executor, threads)
         with nullcontext() if destination is None else staged_folder(destination, force) as staging:
             folder = None if staging is None else FolderStore.create(staging, _data_sets(posterior, paths))
             plan = Plan(cohort, fitted, posterior, paths, folder)

@@ -27,7 +27,7 @@ from unbraid.ica.model.summary import summarise
 from unbraid.ica.preparation import prepare
 from unbraid.record import RunRecord, describe_inputs
 from unbraid.resources import DEFAULT_SEED, thread_count
-from unbraid.threads import import_ahead, spare_threads
+from unbraid.threads import importing_ahead, spare_threads
 
 if TYPE_CHECKING:
     from unbraid.ica.compendium import Compendium
@@ -160,8 +160,8 @@ def fit(
         with checkpoint.saving_on_interrupt(runs):
             with one_blas_thread(), open_executor(threads, scheduler) as executor:
                 problem = Problem.of(table, settings, groups, _regulon_prior(prior_pairs, data))
-                import_ahead(*_libraries_to_come(folder is not None, report))
-                run_chains(problem, runs, executor, lambda: checkpoint.save_if_due(runs), quiet)
+                with importing_ahead(*_libraries_to_come(folder is not None, report)):
+                    run_chains(problem, runs, executor, lambda: checkpoint.save_if_due(runs), quiet)
                 posterior = summarise(problem, runs)
             preparation = {"reference": reference, "units": units, "layer": layer, "min_tpm": min_tpm}
             details = {"effective": _effective_settings(problem), "preparation_options": preparation}
