@@ -34,17 +34,30 @@ function(add_extension name)
 endfunction()
 
 # One module per instruction set: mixed in one shared object, Eigen's inline symbols would collide.
-file(GLOB kernel_sources CONFIGURE_DEPENDS cpp/*/*.cpp)
+function(add_kernels name)
+  file(GLOB sources CONFIGURE_DEPENDS cpp/${name}/*.cpp cpp/bindings/${name}*.cpp)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    foreach(level ${ARGN})
+      add_extension(_${name}_x86_64_${level} SOURCES ${sources} FLAGS -march=x86-64-${level})
+    endforeach()
+  endif()
+  # A sanitized build takes long to compile, so it has only the modules that an import would pick.
+  if(NOT (UNBRAID_SANITIZE AND TARGET _${name}_x86_64_v3))
+    add_extension(_${name}_baseline SOURCES ${sources})
+  endif()
+endfunction()
+
 if(UNBRAID_SANITIZE)
   # Optimising the instrumented bindings would take half of the build, and they hold no hot loop.
   file(GLOB binding_sources cpp/cpu.cpp cpp/bindings/*.cpp)
   set_source_files_properties(${binding_sources} PROPERTIES COMPILE_OPTIONS -O0)
 endif()
 add_extension(_cpu SOURCES cpp/cpu.cpp)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_extension(_x86_64_v3 SOURCES ${kernel_sources} FLAGS -march=x86-64-v3)
-endif()
-# A sanitized build takes long to compile, so it has only the module that an import would pick.
-if(NOT (UNBRAID_SANITIZE AND TARGET _x86_64_v3))
-  add_extension(_baseline SOURCES ${kernel_sources})
+add_kernels(ancestry v3)
+add_kernels(genotypes v3)
+# Only the sampler is faster with AVX-512.
+add_kernels(ica v3 v4)
+if(TARGET _ica_x86_64_v4 AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC 12's own AVX-512 headers raise these. The other builds check the same code.
+  target_compile_options(_ica_x86_64_v4 PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
 endif()

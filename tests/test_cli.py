@@ -31,6 +31,7 @@ def test_help_imports_nothing_heavy():
 def test_version_names_the_build_in_use(run_cli):
     assert run_cli("--version").stdout == f"unbraid {unbraid.__version__} ({_core.instruction_set} kernels)\n"
     assert _core.instruction_set.replace("-", "_") in _core.ica.__name__
+    assert _core.instruction_set.replace("-", "_").replace("v4", "v3") in _core.ancestry.__name__
 
 
 def test_the_demo_recovers_what_it_planted_and_writes_both_reports(run_cli, tmp_path):

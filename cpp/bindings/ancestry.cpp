@@ -108,7 +108,7 @@ Array<double> sums_over_sites(const Array<float>& posterior, const Indices& boun
 
 }  // namespace
 
-void bind_ancestry(py::module_& module) {
+PYBIND11_MODULE(UNBRAID_MODULE, module) {
   using namespace py::literals;
   bind_evidence(module);
   module.attr("TILE") = kTile;

@@ -109,7 +109,7 @@ py::dict pileup_counts(const genotypes::Pileup& pileup) {
 
 }  // namespace
 
-void bind_genotypes(py::module_& module) {
+PYBIND11_MODULE(UNBRAID_MODULE, module) {
   using namespace py::literals;
   // Arrays that are written to must not be converted: the caller would never see the copy.
   module.def("unpack_calls", &unpack_calls, "records"_a, "samples"_a, "sites"_a, "out"_a.noconvert(), py::kw_only(),

@@ -7,8 +7,7 @@
 #include "bindings/ica_state.hpp"
 #include "ica/moves.hpp"
 
-namespace unbraid {
-namespace ica {
+namespace unbraid::ica {
 namespace {
 
 using namespace py::literals;
@@ -218,11 +217,10 @@ void bind_random(py::module_& module) {
 }
 
 }  // namespace
-}  // namespace ica
 
-void bind_ica(py::module_& module) {
-  ica::bind_chain(module);
-  ica::bind_random(module);
+PYBIND11_MODULE(UNBRAID_MODULE, module) {
+  bind_chain(module);
+  bind_random(module);
 }
 
-}  // namespace unbraid
+}  // namespace unbraid::ica

@@ -1,5 +1,5 @@
 // Draws of the weights given the activities, and the reverse. Either way the rows are independent regressions on the
-// other factor, so a tile of sixteen rows stays in cache while its columns are drawn one after another.
+// other factor, so a tile of kLanes rows stays in cache while its columns are drawn one after another.
 #include <limits>
 
 #include "ica/activity_prior.hpp"
@@ -12,7 +12,7 @@
 namespace unbraid::ica {
 namespace {
 
-constexpr Index kTilesPerTask = 4;
+constexpr Index kTilesPerTask = 64 / kLanes;
 
 // Replaces each column k of the tile by draw(k, projection), where `projection` is what the other columns leave of
 // the data, projected on regressor k. data_projections(first) gives that of the data itself for a block of columns.

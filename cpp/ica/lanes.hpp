@@ -1,4 +1,4 @@
-// The sampler's unit of work: sixteen genes or samples side by side in vector registers.
+// The sampler's unit of work: a tile of genes or samples side by side in vector registers.
 #pragma once
 
 #include <Eigen/Core>
@@ -14,7 +14,12 @@ using Eigen::Index;
 using Matrix = Eigen::MatrixXf;
 using Vector = Eigen::ArrayXf;
 
+// At least two registers wide, so that a product uses each number that it loads twice.
+#ifdef EIGEN_VECTORIZE_AVX512
+constexpr Index kLanes = 32;
+#else
 constexpr Index kLanes = 16;
+#endif
 using Lanes = Eigen::Array<float, kLanes, 1>;
 using Panel = Eigen::Array<float, kLanes, Eigen::Dynamic>;
 

@@ -6,7 +6,7 @@ namespace {
 constexpr Index kRowsInCache = 320;     // a panel of this depth leaves room in the first-level cache
 constexpr Index kColumnsPerTask = 288;  // enough to repay each task's transposing of its panel
 
-// Sixteen columns of the factor, weighted and laid on their side.
+// A tile of the factor's columns, weighted and laid on their side.
 void load_transposed(const Matrix& factor, const Vector& precision, Index first_column, Index first_row, Index rows,
                      Panel& panel) {
   const Index columns = std::min(kLanes, factor.cols() - first_column);
@@ -16,7 +16,7 @@ void load_transposed(const Matrix& factor, const Vector& precision, Index first_
   }
 }
 
-// Fills up to sixteen rows of factor'·W·other, in columns `begin` to `end`.
+// Fills up to kLanes rows of factor'·W·other, in columns `begin` to `end`.
 void fill_strip(const Matrix& factor, const Vector& precision, const Matrix& other, Index first, Index begin, Index end,
                 Matrix& result) {
   Panel panel = Panel::Zero(kLanes, std::min(kRowsInCache, factor.rows()));

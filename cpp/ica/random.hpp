@@ -26,7 +26,7 @@ class Random {
   // An angle in [-pi, pi] with log density along * cos + across * sin.
   double von_mises(double along, double across);
 
-  // Sixteen at a time, from as many xoshiro128++ generators.
+  // kLanes at a time, from as many xoshiro128++ generators.
   EIGEN_ALWAYS_INLINE Lanes uniforms() {
     Lanes lanes;
     auto& [a, b, c, d] = words_;

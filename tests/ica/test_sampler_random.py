@@ -10,7 +10,7 @@ pytestmark = pytest.mark.kernel
 
 # Bins that reach one in 10,000 on either side.
 EDGES = np.array([0, 1e-4, 1e-3, 1e-2, *np.linspace(0.05, 0.95, 19), 1 - 1e-2, 1 - 1e-3, 1 - 1e-4, 1])
-MANY, SOME = 2_000_000, 100_000
+MANY, SOME = 2_000_000, 102_400
 
 
 def stream(task=0):
