@@ -13,6 +13,12 @@ namespace unbraid::ancestry {
 inline constexpr std::size_t kCacheLineBytes = 64;
 inline constexpr std::size_t kTile = 128;  // steps handled at a time, so that buffers stay in the first-level cache
 
+// Asks for `count` bytes from `offset` bytes after `base`. They need not lie within its array.
+[[gnu::always_inline]] inline void prefetch_bytes(const void* base, std::ptrdiff_t offset, std::size_t count) {
+  const std::uintptr_t begin = std::bit_cast<std::uintptr_t>(base) + offset;
+  for (std::size_t i = 0; i < count; i += kCacheLineBytes) __builtin_prefetch(std::bit_cast<const void*>(begin + i));
+}
+
 // Steps begin..end of one target. The chain restarts at each segment.
 struct Segment {
   std::size_t target, begin, end;

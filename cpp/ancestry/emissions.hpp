@@ -91,10 +91,7 @@ class CalledEmissions {
     for (std::size_t lane = 0; lane < lanes; ++lane) {
       const std::span row(rows.data[lane], rows.size[lane]);
       for (const T value : row) furthest = std::max(furthest, static_cast<Unsigned>(value - lowest));
-      const auto end =
-          std::bit_cast<std::uintptr_t>(row.data() + row.size());  // not a pointer, as it may leave the array
-      for (std::size_t i = 0; i < row.size_bytes(); i += kCacheLineBytes)
-        __builtin_prefetch(std::bit_cast<const void*>(end + i));
+      prefetch_bytes(row.data(), std::ssize(std::as_bytes(row)), row.size_bytes());
     }
     if (furthest > highest - lowest) in_range_ = false;
     return rows;

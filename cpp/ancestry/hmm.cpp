@@ -13,7 +13,7 @@ void run_batches(Space space, const Transition& transition, const Emissions& emi
                  std::span<const Segment> segments, const Workers& workers, Body&& body) {
   const std::vector<Batch> batches = make_batches(segments);
   if (batches.empty()) return;
-  // Memory that this thread allocates is kept for the next call, whereas a new thread's would be cleared page by page.
+  // This thread makes them all, since its scratch memory lasts until the next call and a new thread's would not.
   std::vector<Sweep<Space, Transition, Emissions>> sweeps;
   while (sweeps.size() < std::min(workers.threads(), batches.size())) {
     sweeps.emplace_back(space, transition, emissions, batches[0].length(), workers);

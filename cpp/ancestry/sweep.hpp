@@ -8,13 +8,13 @@
 #pragma once
 
 #include <cmath>
-#include <memory>
 #include <numbers>
 #include <vector>
 
 #include "ancestry/batch.hpp"
 #include "ancestry/states.hpp"
 #include "common/parallel.hpp"
+#include "common/scratch.hpp"
 
 namespace unbraid::ancestry {
 
@@ -33,7 +33,7 @@ class Sweep {
         workers_(workers),
         tile_(kTile * space.size()),
         history_tiles_(std::min(longest / kTile + 1, kHistoryBytes / (tile_.size() * sizeof(Lanes)))),
-        history_(new Lanes[history_tiles_ * tile_.size()]) {
+        history_(history_tiles_ * tile_.size() * sizeof(Lanes), alignof(Lanes)) {
     for (std::size_t s = 0; s < space.size(); ++s) floor_[s] = broadcast(transition_.start(s) > 0 ? kTiny : 0);
   }
 
@@ -146,9 +146,10 @@ class Sweep {
   void there_and_back(const Batch& batch, PerState predicted, Visit&& visit) {
     const std::size_t tiles = tile_count(batch), tile_size = tile_.size();
     const std::size_t held = history_tiles_;
+    auto* history = static_cast<Lanes*>(history_.data());
     const auto fill = [&](std::size_t begin, PerState& carried) {
       for (std::size_t tile = begin; tile < std::min(begin + held, tiles); ++tile) {
-        forward<kCombine>(batch, tile, carried, &history_[(tile - begin) * tile_size]);
+        forward<kCombine>(batch, tile, carried, history + (tile - begin) * tile_size);
       }
     };
     std::vector<PerState> restarts;
@@ -161,7 +162,7 @@ class Sweep {
       if (stretch + 1 < restarts.size()) fill(begin, restarts[stretch]);
       for (std::size_t tile = std::min(begin + held, tiles); tile-- > begin;) {
         transition_.load(batch, tile * kTile);
-        visit(tile * kTile, &history_[(tile - begin) * tile_size]);
+        visit(tile * kTile, history + (tile - begin) * tile_size);
       }
     }
   }
@@ -221,7 +222,7 @@ class Sweep {
     const Lanes scale = 1 / space_.sum(posterior);
     for (std::size_t s = 0; s < states; ++s) ratio[s] = posterior[s] * scale * inverse[s];
     for (std::size_t step = kTile; step-- > 0;) {
-      if (step % kLanes == 0) prefetch(rows, step);
+      if (step % kLanes == 0) prefetch(filtered, rows, step);
       predict((step - 1) % kTile);  // a step early, so that the recursion never waits for a division
       transition_.pull_back(step, ratio, scratch);
       for (std::size_t s = 0; s < states; ++s) {
@@ -236,10 +237,12 @@ class Sweep {
     deinterleave(out, rows);
   }
 
-  // Fetches a share of the tile's destination while the recursion waits on its own results.
-  void prefetch(const Rows<float>& rows, std::size_t step) const {
+  // Fetches a share of the tile's destination, and of the earlier tile, while the recursion waits on its own results.
+  void prefetch(const Lanes* filtered, const Rows<float>& rows, std::size_t step) const {
     constexpr std::size_t kPerLine = kCacheLineBytes / sizeof(float);
     const std::size_t share = kLanes * space_.size(), first = step * space_.size();
+    prefetch_bytes(filtered + first, -static_cast<std::ptrdiff_t>(kTile * space_.size() * sizeof(Lanes)),
+                   share * sizeof(Lanes));
 #pragma GCC unroll 8
     for (std::size_t lane = 0; lane < kLanes; ++lane) {
       if (first + share > rows.size[lane]) continue;
@@ -253,7 +256,7 @@ class Sweep {
   const Workers& workers_;
   std::vector<Lanes> tile_;
   std::size_t history_tiles_;
-  std::unique_ptr<Lanes[]> history_;
+  Scratch history_;
   PerState floor_{};  // keeps every possible state from underflowing, and impossible ones at zero
 };
 
