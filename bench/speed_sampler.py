@@ -1,15 +1,19 @@
 """The Gibbs sampler: a sweep against its matrix products, two threads against one, and mixing against NUTS."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import arviz
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from harness import Row, best_cpu_seconds, best_seconds, data_folder, main
-from unbraid._core import ica
+from unbraid._core import ica, instruction_set
 from unbraid.ica.model.fastica import fast_ica, whiten
 from unbraid.ica.sampler import sample
 
@@ -40,13 +44,31 @@ def sweep_row(chain: ica.Chain) -> Row:
         for _ in range(SWEEPS):
             _ = data @ activities.T, weights @ gram, weighted.T @ weights, weighted.T @ data
 
-    baseline, ours = (best_cpu_seconds(work, 5) / SWEEPS for work in (products, lambda: chain.run(SWEEPS)))
+    # The contestants take turns, so that a slow spell of the machine hits them alike.
+    turns = [[best_cpu_seconds(work, 1) for work in (products, lambda: chain.run(SWEEPS))] for _ in range(20)]
+    baseline, ours = np.min(turns, axis=0) / SWEEPS
+    blas = threadpool_info()[0].get("architecture", "unknown")
     return Row(
         f"One Gibbs sweep on PRECISE, {chain.components} components",
-        f"{ours * 1e3:.1f} ms, {ours / baseline:.2f} times its four NumPy products ({baseline * 1e3:.1f} ms)",
+        f"{ours * 1e3:.1f} ms, {ours / baseline:.2f} times its four NumPy products ({baseline * 1e3:.1f} ms, {blas})",
         "at most 1.5 times",
         ours <= 1.5 * baseline,
     )
+
+
+def avx512_row() -> Row:
+    """A process loads one build, so each is timed in its own."""
+    timing = "from speed_sampler import *; chain = precise_chain(); print(best_seconds(lambda: chain.run(SWEEPS), 8))"
+
+    def seconds(build: str) -> float:
+        environment = os.environ | {"UNBRAID_ISA": build}
+        return float(
+            subprocess.check_output([sys.executable, "-c", timing], cwd=Path(__file__).parent, env=environment)
+        )
+
+    older, newer = np.min([[seconds(build) for build in ("x86-64-v3", "x86-64-v4")] for _ in range(3)], axis=0)
+    measured = f"{older / newer:.2f} times as fast ({older / SWEEPS * 1e3:.1f} ms with AVX2)"
+    return Row("That sweep with AVX-512 against AVX2", measured, "1.15 times", older / newer >= 1.15)
 
 
 def threads_row(chain: ica.Chain) -> Row:
@@ -90,6 +112,8 @@ def rows() -> Iterator[Row]:
     with threadpool_limits(1):
         chain = precise_chain()
         yield sweep_row(chain)
+        if instruction_set == "x86-64-v4":
+            yield avx512_row()
         yield threads_row(chain)
         yield from nuts_rows()
 

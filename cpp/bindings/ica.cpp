@@ -175,6 +175,14 @@ void bind_chain(py::module_& module) {
   module.attr("MOVES") = py::tuple(names);
 }
 
+py::array to_half(const Array<float>& values) {
+  py::array halves(py::dtype("float16"), std::vector(values.shape(), values.shape() + values.ndim()));
+  using Halves = Eigen::ArrayX<Eigen::half>;
+  Halves::Map(static_cast<Eigen::half*>(halves.mutable_data()), values.size()) =
+      Vector::Map(values.data(), values.size()).cast<Eigen::half>();
+  return halves;
+}
+
 Index checked_count(Index count) {
   require(count >= 0 && count <= kMaxVariates, "count is out of range");
   return count;
@@ -221,6 +229,7 @@ void bind_random(py::module_& module) {
 PYBIND11_MODULE(UNBRAID_MODULE, module) {
   bind_chain(module);
   bind_random(module);
+  module.def("to_half", &to_half, "values"_a);
 }
 
 }  // namespace unbraid::ica

@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 MOVES: tuple[str, ...]  # in the order of a sweep
 LANES: int
 
+def to_half(values: NDArray[np.float32]) -> NDArray[np.float16]:
+    """As ``astype``, which is slow on the many weights that are near zero."""
+
 class Chain:
     """One Markov chain for ``data ~ weights @ activities + gene_offsets[:, None] + sample_offsets``.
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from unbraid._core import ica
 from unbraid.ica.model.posterior import Arrays, Floats
 from unbraid.ica.model.warmup import AdaptiveChain
 
@@ -41,7 +42,7 @@ def record(chain: AdaptiveChain, sums: Arrays, until: int, threads: int) -> tupl
         kept["tau"].append(traces["tau"] * size)
         kept["noise_sd"].append(np.sqrt(traces["residual_variance"]))
         if (problem.settings.sweeps - sampler.sweeps) % problem.thinning == 0:
-            kept["weights"].append((sampler["weights"] * size).astype(np.float16))
+            kept["weights"].append(ica.to_half((sampler["weights"] * size).T).T)
             kept["activities"].append(activities)
     return sums, {name: np.stack(values) for name, values in kept.items()}
 
