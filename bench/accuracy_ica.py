@@ -114,7 +114,7 @@ def calibration(_: Path) -> Iterator[Row]:
     for noise in (0.4, 0.8):
         truths = [ica.simulate(genes=1000, samples=80, modules=10, noise=noise, seed=seed) for seed in SEEDS]
         results = [ica.fit(truth.expression, quiet=True) for truth in truths]
-        held = list(map(_coverage, truths, results))
+        held = list(map(_coverage, truths, results, strict=False))
         shares = (f"{name} {np.concatenate([one[name] for one in held]).mean():.1%}" for name in held[0])
         yield Row(f"Coverage of 90% intervals, noise {noise}", ", ".join(shares))
         rhat, ess = np.abs([pair for result in results for pair in _arviz_differences(result)]).max(axis=0)

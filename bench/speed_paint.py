@@ -21,7 +21,7 @@ from unbraid.ancestry import paint, read_cohort
 from unbraid.record import RunRecord
 
 SITES = 1_200_000
-Keywords = dict[str, object]
+type Keywords = dict[str, object]
 
 
 class Bench:

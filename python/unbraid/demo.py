@@ -9,7 +9,7 @@ from unbraid.folder import check_destination
 from unbraid.ica.model.matching import match_components
 
 # What a job found, and its warnings.
-Outcome = tuple[str, list[str]]
+type Outcome = tuple[str, list[str]]
 
 _GENERATIONS = 20
 _PLANTED_MODULES = 10

@@ -28,7 +28,7 @@ def reading(path: str | Path, expected: str) -> Iterator[None]:
     """Turn a library's failure on a damaged file into an InputError. Wrap the library call and nothing else."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__

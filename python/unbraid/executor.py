@@ -8,17 +8,13 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from unbraid.errors import InputError, import_extra
 from unbraid.resources import thread_count
 
-Shared = TypeVar("Shared")
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 #: The address of a Dask scheduler, a `distributed.Client`, or None for threads.
-Scheduler: TypeAlias = Any
+type Scheduler = Any
 
 _CONNECT_SECONDS = 10
 _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
@@ -42,7 +38,7 @@ class Executor:
         """Threads that each of `tasks` tasks may use inside a kernel, so that few tasks still fill the cores."""
         return 1 if self.remote else max(1, (cores or self.slots) // max(1, min(self.slots, tasks)))
 
-    def map(
+    def map[Shared, Item, Result](
         self, function: Callable[[Shared, Item], Result], items: Iterable[Item], shared: Shared
     ) -> Iterator[Result]:
         """Yield `function(shared, item)` in the order of the items.
@@ -62,7 +58,7 @@ class Executor:
             abandoned.set()
             pool.shutdown(cancel_futures=True)
 
-    def _in_order(self, submit: Callable[[Item], Any], items: Iterable[Item]) -> Iterator[Any]:
+    def _in_order[Item](self, submit: Callable[[Item], Any], items: Iterable[Item]) -> Iterator[Any]:
         """Submit only a few tasks ahead of the consumer, so that memory stays flat."""
         pending: deque[Any] = deque()
         try:
@@ -88,7 +84,7 @@ def _deliver(parcel: _Parcel) -> _Parcel:
     return parcel
 
 
-def _run_parcels(function: Callable[[Any, Any], Result], shared: _Parcel, item: _Parcel) -> Result:
+def _run_parcels[Result](function: Callable[[Any, Any], Result], shared: _Parcel, item: _Parcel) -> Result:
     return function(shared.content, item.content)
 
 
@@ -102,7 +98,7 @@ class _DaskExecutor(Executor):
         super().__init__(max(4, sum(client.nthreads().values())))
         self._client = client
 
-    def map(
+    def map[Shared, Item, Result](
         self, function: Callable[[Shared, Item], Result], items: Iterable[Item], shared: Shared
     ) -> Iterator[Result]:
         # Scattered data would be lost with its worker; the result of a task is made again.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-Advance = Callable[[float], None]
+type Advance = Callable[[float], None]
 
 _SECONDS_BETWEEN_LINES = 10.0
 

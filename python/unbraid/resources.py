@@ -21,7 +21,7 @@ def thread_count(threads: int | None = None) -> int:
     """The threads asked for or, by default, the cores that this process may use."""
     if threads is not None:
         return whole_number("threads", threads, 1, MAX_THREADS)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def memory_limit() -> int:

@@ -54,11 +54,9 @@ def read_result_table(path: Path, *, text: Iterable[str] = (), index: bool = Fal
             index_col=0 if index else None,
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
         )
     if not len(frame):
-        # With no cell to go by, pandas 2 and 3 would choose different types.
-        frame = frame.astype(object)
+        frame = frame.astype(object)  # there is no cell to tell the types by
     for name in frame.select_dtypes(exclude=["number", "bool"]):
         frame[name] = frame[name].map(original_text).astype(frame[name].dtype)
     return frame.rename(index=original_text if index else None, columns=original_text).rename_axis(

@@ -4,7 +4,6 @@ import codecs
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +17,7 @@ from unbraid.numerals import NumeralError, parse_numbers
 from unbraid.resources import memory_limit
 from unbraid.wording import listing
 
-TableSource: TypeAlias = str | Path | pd.DataFrame
+type TableSource = str | Path | pd.DataFrame
 
 # Text, cells and numbers are in memory together.
 _MEMORY_PER_BYTE = 4

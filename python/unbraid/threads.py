@@ -12,10 +12,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import partial
 from importlib import import_module
-from typing import Any, Generic, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from typing import Any
 
 _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("spare_threads", default=None)
 _settled: ContextVar[bool] = ContextVar("threads_settled", default=False)
@@ -36,7 +33,7 @@ def spare_threads(threads: int) -> Iterator[None]:
         yield
 
 
-class Job(Generic[Result]):
+class Job[Result]:
     """A call that a spare thread may make before its result is needed."""
 
     def __init__(self, function: Callable[..., Result], *arguments: Any) -> None:
@@ -63,7 +60,7 @@ class Job(Generic[Result]):
             wait([self._helper])
 
 
-def each(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def each[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`function` of each item, in order. This thread takes the first, so put the longest there."""
     items = list(items)
     if _pool.get() is None or len(items) < 2:
@@ -84,7 +81,7 @@ def together(*calls: Callable[[], Any]) -> list[Any]:
     return each(lambda call: call(), calls)
 
 
-def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+def one_ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
     """Make each item while the caller works on the one before. None of them may be None."""
     job: Job[Item | None] = Job(next, items, None)
     try:

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-from hypothesis.extra.numpy import array_shapes, arrays
 
 from reference.ica_geweke import FORMS, OFFSETS, Model
 from unbraid._core import ica
@@ -232,7 +231,7 @@ def test_extreme_values_give_finite_draws_or_an_error(data, form):
         assert np.isfinite(chain["weights"]).all() and np.isfinite(chain["activities"]).all()
 
 
-@given(arrays(np.float32, array_shapes(max_dims=2, min_side=0, max_side=40), elements=st.floats(-6e4, 6e4, width=32)))
+@given(arrays.arrays(np.float32, st.tuples(*[st.integers(0, 40)] * 2), elements=st.floats(-6e4, 6e4, width=32)))
 def test_halves_round_as_in_numpy(values):
     for layout in (values, values.T, values * np.float32(1e-9)):
         np.testing.assert_array_equal(ica.to_half(layout), layout.astype(np.float16), strict=True)

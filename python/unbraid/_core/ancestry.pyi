@@ -1,16 +1,14 @@
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
-_Floats: TypeAlias = NDArray[np.float32]
-_Counts: TypeAlias = NDArray[np.int32]
-_Indices: TypeAlias = NDArray[np.int64]
-_Bytes: TypeAlias = NDArray[np.uint8]
-_Observations: TypeAlias = NDArray[np.int8] | _Floats  # calls, or likelihoods
-_Windows: TypeAlias = tuple[_Indices, _Indices]  # site bounds, chromosome offsets
-_ConstantChain: TypeAlias = tuple[_Floats, _Floats]  # start, transition matrix minus the identity
-_Chain: TypeAlias = _ConstantChain | tuple[_Floats, _Floats, float, bool]  # proportions, Morgans, generations, haploid
+type _Floats = NDArray[np.float32]
+type _Counts = NDArray[np.int32]
+type _Indices = NDArray[np.int64]
+type _Bytes = NDArray[np.uint8]
+type _Observations = NDArray[np.int8] | _Floats  # calls, or likelihoods
+type _Windows = tuple[_Indices, _Indices]  # site bounds, chromosome offsets
+type _ConstantChain = tuple[_Floats, _Floats]  # start, transition matrix minus the identity
+type _Chain = _ConstantChain | tuple[_Floats, _Floats, float, bool]  # proportions, Morgans, generations, haploid
 
 TILE: int
 LARGEST_COUNT: int

@@ -1,7 +1,5 @@
 """Decoding in batches. Each task reads its own targets and writes their tables, so memory does not grow with them."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """The validated input of a painting: sites, the sources' allele counts, and targets that are read on demand."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -25,8 +23,8 @@ DERIVED_IN_CALL = np.array([0, 1, 2, 0, 1, 0], dtype=np.int8)
 MAX_SOURCES = 16
 MAX_SITES = 200_000_000
 
-Kind = Literal["diploid", "pseudo-haploid", "likelihoods", "reads"]
-Sex = Literal["male", "female", "unknown"]
+type Kind = Literal["diploid", "pseudo-haploid", "likelihoods", "reads"]
+type Sex = Literal["male", "female", "unknown"]
 
 
 @dataclass(frozen=True)

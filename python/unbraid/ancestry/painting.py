@@ -1,7 +1,5 @@
 """The result of `paint`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,8 +20,8 @@ from unbraid.record import RunRecord
 from unbraid.resources import require_memory
 from unbraid.wording import suggest
 
-Targets = str | Sequence[str] | None
-Where = str | int | Region | None
+type Targets = str | Sequence[str] | None
+type Where = str | int | Region | None
 
 _TARGETS_AT_ONCE = 16
 _NOT_KEPT = {

@@ -1,7 +1,5 @@
 """`paint`: read, fit, decode and write."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict

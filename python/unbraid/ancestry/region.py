@@ -1,7 +1,5 @@
 """Stretches of a genome, written as in a genome browser."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from dataclasses import dataclass

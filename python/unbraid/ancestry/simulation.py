@@ -5,8 +5,6 @@ gives linkage within blocks. It is quick rather than realistic: real linkage has
 relatives of the populations that mixed.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -4,8 +4,6 @@ A part is named by its target's number, so names from the input never become pat
 how targets were batched.
 """
 
-from __future__ import annotations
-
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -82,7 +80,7 @@ class FolderStore:
         return read_parquet(self.path(data_set, target), rows)
 
 
-Store = MemoryStore | FolderStore
+type Store = MemoryStore | FolderStore
 
 
 def _stamp(folder: Path) -> tuple[int, int]:

@@ -1,7 +1,5 @@
 """The columns of a painting's tables, made from what the model returns."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from functools import cached_property
@@ -16,7 +14,7 @@ from unbraid.ancestry.model import FittedModel, state_names
 from unbraid.ancestry.model.results import DecodedTarget, Estimate, Runs
 from unbraid.ancestry.store import DataSet
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 ZYGOSITIES = ("hemizygous", "heterozygous", "homozygous")
 READ_CLASS_COLUMNS = (

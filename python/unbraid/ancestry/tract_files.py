@@ -1,7 +1,5 @@
 """Tracts as text: tracts.bed for genome tools, and tracts.tsv with every column."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The one validated form that every expression input takes before it is fitted."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -37,7 +35,7 @@ class Preparation:
     centring: str = "centred as given"
     baselines: pd.DataFrame = field(default_factory=pd.DataFrame)
     baseline_of_project: Mapping[str, str] = field(default_factory=dict)
-    lengths: pd.Series[float] | None = None
+    lengths: pd.Series | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,12 +66,12 @@ class Compendium:
     warnings: tuple[str, ...] = ()
 
     @cached_property
-    def conditions(self) -> pd.Series[str]:
+    def conditions(self) -> pd.Series:
         """Each sample's condition; replicates share one. See `condition_labels`."""
         return condition_labels(self.samples)
 
     @cached_property
-    def gene_names(self) -> pd.Series[str]:
+    def gene_names(self) -> pd.Series:
         """Each gene's name for display: its `gene_name`, or else its identifier."""
         return _column_or_index(self.genes, "gene_name").rename("gene_name")
 
@@ -81,7 +79,7 @@ class Compendium:
         """Add a `gene_name` column to a table that has a `gene` column."""
         return table.assign(gene_name=self.gene_names[table["gene"]].to_numpy())
 
-    def select_samples(self, samples: pd.Index[str] | list[str]) -> Compendium:
+    def select_samples(self, samples: pd.Index | list[str]) -> Compendium:
         """Return the compendium of some samples, centred as before."""
         return replace(self, values=self.values.loc[:, samples], samples=self.samples.loc[samples])
 
@@ -102,7 +100,7 @@ class Compendium:
         return f"<Compendium: {genes:,} genes, {samples:,} samples, {self.conditions.nunique():,} conditions>"
 
 
-def condition_labels(samples: pd.DataFrame) -> pd.Series[str]:
+def condition_labels(samples: pd.DataFrame) -> pd.Series:
     """Label each sample `project:condition`, or `condition`; a sample without one is a condition of its own."""
     labels = _column_or_index(samples, "condition")
     if "condition" in samples and "project" in samples:
@@ -112,7 +110,7 @@ def condition_labels(samples: pd.DataFrame) -> pd.Series[str]:
     return labels.rename("condition")
 
 
-def samples_of_condition(samples: pd.DataFrame, name: str) -> pd.Index[str]:
+def samples_of_condition(samples: pd.DataFrame, name: str) -> pd.Index:
     """Return the samples that `name` stands for.
 
     It may be `project:condition`, `project__condition`, a condition that only one project has, or one sample.
@@ -131,13 +129,13 @@ def samples_of_condition(samples: pd.DataFrame, name: str) -> pd.Index[str]:
     raise InputError(f"No condition or sample is called {name!r}. {suggest(name, labels.unique())}{advice}")
 
 
-def column_or_blank(table: pd.DataFrame, column: str) -> pd.Series[str]:
+def column_or_blank(table: pd.DataFrame, column: str) -> pd.Series:
     """A column of text, with '' wherever it or the whole column is missing."""
     return (
         table[column].astype(object).where(table[column].notna(), "") if column in table else pd.Series("", table.index)
     )
 
 
-def _column_or_index(table: pd.DataFrame, column: str) -> pd.Series[str]:
+def _column_or_index(table: pd.DataFrame, column: str) -> pd.Series:
     index = table.index.to_series()
     return table[column].where(table[column].notna(), index) if column in table else index

@@ -1,7 +1,5 @@
 """Posterior summaries of components, with names for genes, samples and components."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -33,7 +31,7 @@ class Estimate:
         """The mean, the lower ends and the upper ends."""
         return self.mean, self.lower, self.upper
 
-    def loc(self, rows: pd.Index[str] | slice, columns: pd.Index[str] | slice) -> Estimate:
+    def loc(self, rows: pd.Index | slice, columns: pd.Index | slice) -> Estimate:
         """Select by label."""
         return Estimate(*(table.loc[rows, columns] for table in self.tables))
 
@@ -67,7 +65,7 @@ class Components:
     table: pd.DataFrame
 
     @property
-    def names(self) -> pd.Index[str]:
+    def names(self) -> pd.Index:
         """The components, in order."""
         return self.table.index
 

@@ -1,7 +1,5 @@
 """Give names to what the model found."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

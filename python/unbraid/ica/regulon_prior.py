@@ -36,7 +36,7 @@ _LARGEST_SCORE, _SCORE_STEP = 20.0, 0.1
 class RegulonPrior:
     """A network, as tables of regulators by the genes that have any. It keeps no state of any chain."""
 
-    def __init__(self, network: pd.DataFrame, genes: pd.Index[str]) -> None:
+    def __init__(self, network: pd.DataFrame, genes: pd.Index) -> None:
         from scipy.sparse import csr_array
 
         regulator, self._names = pd.factorize(network["regulator"], sort=True)
@@ -66,7 +66,8 @@ class RegulonPrior:
         evidence = _log_marginal(scores, scales)
         gene_gains = evidence - evidence[..., :1]
         gains = (self._targets @ gene_gains.reshape(genes, -1)).reshape(-1, components, len(levels))
-        level, sign_odds = np.zeros(scores.shape, np.intp), np.zeros_like(scores)
+        level: Indices = np.zeros(scores.shape, np.intp)
+        sign_odds = np.zeros_like(scores)
         for _ in range(MOST_REGULATORS):
             regulator, chosen = np.divmod(gains.swapaxes(0, 1).reshape(components, -1).argmax(axis=1), len(levels))
             adopted = gains[regulator, np.arange(components), chosen] > np.log(LEAST_BAYES_FACTOR)

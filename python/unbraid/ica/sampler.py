@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from unbraid._core import ica
 from unbraid.checks import require_choice, whole_number
 from unbraid.errors import InputError
+from unbraid.ica.model.posterior import Floats
 from unbraid.ica.model.settings import LARGEST_VALUE, SMALLEST_SCALE, checked_scale, checked_slab
 from unbraid.ica.model.starting_point import meet_positivity
 from unbraid.resources import DEFAULT_SEED, checked_seed, require_memory, thread_count
-
-Floats = NDArray[np.float32]
 
 MAX_COMPONENTS = 10_000
 MAX_SWEEPS = 10**9

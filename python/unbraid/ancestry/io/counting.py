@@ -14,7 +14,7 @@ from unbraid.ancestry.io.layout import Layout
 from unbraid.ancestry.io.selection import Group, Selection
 from unbraid.errors import InputError
 
-Counts = dict[Group, NDArray[np.uint32]]  # each [2, sites], in the panel's order of alleles
+type Counts = dict[Group, NDArray[np.uint32]]  # each [2, sites], in the panel's order of alleles
 
 _ALLELES_TO_CALL_FIXED = 10
 _SITES_TO_LOOK_AT = 200_000

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from unbraid.ancestry.cohort import ReadCounts, Sex
 
-Evidence = Literal["calls", "reads", "likelihoods"]
+type Evidence = Literal["calls", "reads", "likelihoods"]
 
 POSITION_BITS = 36
 MAX_POSITION = 2**POSITION_BITS - 1

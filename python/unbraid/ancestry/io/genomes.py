@@ -82,7 +82,7 @@ def reads_at_sites(view: View, sample: int) -> ReadCounts:
     """Renumber a dataset's reads by site, add up repeated rows, and keep the classes that are left, in name order."""
     reads = view.dataset.reads(sample)
     # The spare last entry takes the sites that the dataset lacks.
-    site_of_row = np.full(max(view.rows.max(), reads.site.max(initial=0)) + 2, ABSENT)
+    site_of_row = np.full(max(int(view.rows.max()), int(reads.site.max(initial=0))) + 2, ABSENT)
     site_of_row[view.rows] = np.arange(len(view.rows))
     site = site_of_row[reads.site]
     kept = (site != ABSENT) & (reads.ancestral + reads.derived > 0)

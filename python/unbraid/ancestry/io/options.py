@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -11,7 +10,7 @@ from unbraid.checks import flag, require_choice, whole_number
 from unbraid.errors import InputError
 from unbraid.tables import TableSource
 
-Files: TypeAlias = TableSource | Sequence[str | Path]
+type Files = TableSource | Sequence[str | Path]
 
 _CHOICES = {
     "ploidy": ("auto", "diploid", "pseudo-haploid"),

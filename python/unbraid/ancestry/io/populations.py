@@ -4,7 +4,6 @@ import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
 
 from unbraid.ancestry.cohort import Sex
 from unbraid.ancestry.io.columns import sex_of
@@ -13,7 +12,7 @@ from unbraid.errors import InputError, existing_file, reading
 from unbraid.tables import Table, TableSource, read_table, read_text_bytes
 from unbraid.wording import listing
 
-PopulationSource: TypeAlias = TableSource | Mapping[str, Sequence[str]]
+type PopulationSource = TableSource | Mapping[str, Sequence[str]]
 
 _SAMPLE_NAMES = ["sample", "sample id", "sample name", "IID", "individual", "individual id", "ind", "genetic id"]
 _SAMPLE_NAMES += ["samples", "id", "name"]

@@ -26,7 +26,7 @@ class Profile:
     sex: Sex
 
 
-Profiles = dict[tuple[Dataset, int], Profile]
+type Profiles = dict[tuple[Dataset, int], Profile]
 
 
 def profile_samples(selection: Selection, layout: Layout, options: ReadOptions) -> tuple[Profiles, list[str]]:

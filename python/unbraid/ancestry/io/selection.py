@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
 
 from unbraid.ancestry.cohort import MAX_SOURCES
 from unbraid.ancestry.io.count_tables import PaintingTable
@@ -12,8 +11,8 @@ from unbraid.ancestry.io.populations import Populations
 from unbraid.errors import InputError
 from unbraid.wording import listing, suggest
 
-Names: TypeAlias = str | Sequence[str]
-SourceNames: TypeAlias = Names | Mapping[str, Names]
+type Names = str | Sequence[str]
+type SourceNames = Names | Mapping[str, Names]
 
 
 @dataclass(frozen=True)

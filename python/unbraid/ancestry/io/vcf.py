@@ -115,7 +115,7 @@ class Vcf(Dataset):
         for sample in samples:
             yield self._store.read(kind, sample, self._row_count)
 
-    def _scan(self, wanted: dict[Evidence, list[int]]) -> Iterator["VcfColumns"]:
+    def _scan(self, wanted: dict[Evidence, list[int]]) -> Iterator[VcfColumns]:
         """Parse every file into the store."""
         scanned = {sample for samples in wanted.values() for sample in samples}
         first_row = 0
@@ -133,7 +133,7 @@ class Vcf(Dataset):
                 yield chunk
         self._store.samples |= scanned
 
-    def _parse(self, file: VcfFile, text: bytes, line: int, columns: dict[Evidence, list[int]]) -> "VcfColumns":
+    def _parse(self, file: VcfFile, text: bytes, line: int, columns: dict[Evidence, list[int]]) -> VcfColumns:
         try:
             return genotypes.parse_vcf_lines(
                 text,
@@ -151,7 +151,7 @@ class Vcf(Dataset):
                 "Correct or delete it; if it is the last, the file may be cut short."
             ) from None
 
-    def _keep(self, chunk: "VcfColumns", wanted: dict[Evidence, list[int]], first_row: int) -> None:
+    def _keep(self, chunk: VcfColumns, wanted: dict[Evidence, list[int]], first_row: int) -> None:
         """Store each sample's best field that has data in this chunk, and stop asking for its lesser ones."""
         served: set[int] = set()
         decoded: list[NDArray[Any]] = [chunk["calls"], chunk["depths"], chunk["likelihoods"]]

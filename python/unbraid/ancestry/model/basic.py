@@ -1,7 +1,5 @@
 """The basic model on plain arrays: independent sites, and one transition matrix for every step."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product

@@ -5,8 +5,6 @@ comes out too high; then every target seems to lie between the sources, and so t
 how well a source's alleles predict those of its relatives.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

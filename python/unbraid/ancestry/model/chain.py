@@ -39,7 +39,7 @@ class PerSite:
         return constant_chain(self.proportions, self.tract_length, haploid=haploid)
 
 
-Transitions = Pulse | PerSite
+type Transitions = Pulse | PerSite
 
 
 class Hmm:

@@ -1,7 +1,5 @@
 """Paints a batch of targets with a fitted model. A target's result does not depend on the rest of its batch."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The table of a painting's emissions."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray

@@ -1,7 +1,5 @@
 """From a target's observations to evidence: the log-likelihood of each window in each state."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby

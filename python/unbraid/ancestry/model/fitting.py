@@ -1,7 +1,5 @@
 """Fits the model to a cohort, reading a bounded number of each population's targets."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 
@@ -39,7 +37,7 @@ from unbraid.wording import listing
 _FITTED_EMISSIONS = 12_000_000  # numbers held for one population: about eight whole genomes with two sources
 _MOST_TARGETS_FITTED = 64
 
-_Pack = dict[str, list[int]]  # by population, the targets to fit it on
+type _Pack = dict[str, list[int]]  # by population, the targets to fit it on
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,6 @@ At each site the ancestral population has the derived allele at a frequency x ~ 
 from it to Beta(c_k x, c_k (1 - x)), with c_k = 1 / F_k - 1 (Balding and Nichols). x is integrated on a grid.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The sources' haplotypes, for evidence from their own linkage. The sources are phased here; targets never are."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

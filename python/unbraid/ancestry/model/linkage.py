@@ -5,8 +5,6 @@ density of n sites per cM that is about 1 / (b + 2 h n): sites within h of each 
 is near 1.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

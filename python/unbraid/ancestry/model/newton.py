@@ -1,7 +1,5 @@
 """Newton's method within bounds, for a few parameters. Importing SciPy's optimisers takes longer than a fit."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
@@ -9,9 +7,9 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-Vector = NDArray[np.float64]
-Terms = Callable[[Vector], Vector]  # parameters -> the terms whose sum is the log-likelihood
-Scores = Callable[[Vector], NDArray[np.float64]]  # parameters -> each term's gradient
+type Vector = NDArray[np.float64]
+type Terms = Callable[[Vector], Vector]  # parameters -> the terms whose sum is the log-likelihood
+type Scores = Callable[[Vector], NDArray[np.float64]]  # parameters -> each term's gradient
 
 _MOST_ITERATIONS = 40
 _TOLERANCE = 0.01  # of log-likelihood: about a seventh of a standard error

@@ -1,7 +1,5 @@
 """The parameters that the targets of one population share."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

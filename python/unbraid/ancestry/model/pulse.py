@@ -4,8 +4,6 @@ Proportions are squares of the coordinates of a point on a sphere, and the fit m
 then an ordinary point, where the curvature still gives a fair upper limit.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

@@ -7,8 +7,6 @@ sources and the contaminant, drifted and inbred to any degree. What is left to i
 mimic: disagreement between reads at one site, and between classes.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

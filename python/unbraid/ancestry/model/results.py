@@ -1,14 +1,12 @@
 """What fitting and decoding return. Everything here is small enough to send between machines, except posteriors."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-Status = Literal["fitted", "fixed", "at bound", "not identifiable"]
+type Status = Literal["fitted", "fixed", "at bound", "not identifiable"]
 
 
 @dataclass(frozen=True)

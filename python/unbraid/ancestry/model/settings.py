@@ -1,7 +1,5 @@
 """What the user may fix about the ancestry model. Whatever is left as None is fitted."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """One target's runs, tracts and proportions, from its path and posterior over windows."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The steps of the HMM: windows of neighbouring sites, too close together for ancestry to change among them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

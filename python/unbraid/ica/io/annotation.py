@@ -12,7 +12,7 @@ from unbraid.ica.io.matrix import Expression
 from unbraid.tables import Table, TableSource, read_table
 from unbraid.wording import listing
 
-Aliases = Mapping[str, tuple[str, ...]]
+type Aliases = Mapping[str, tuple[str, ...]]
 
 # A feature of several exons lists them all, as in featureCounts' '11869;12613'.
 _PIECE_THAT_COUNTS = {"start": min, "end": max}

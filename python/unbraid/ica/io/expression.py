@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,7 @@ from unbraid.wording import listing, suggest
 if TYPE_CHECKING:
     from anndata import AnnData
 
-ExpressionSource: TypeAlias = "TableSource | AnnData | ArrayLike"
+type ExpressionSource = TableSource | AnnData | ArrayLike
 
 _TOTALS_ROW = re.compile(
     r"__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"  # HTSeq
@@ -149,7 +149,7 @@ def _from_h5ad(path: Path, layer: str | None) -> Expression:
 
 
 def _from_anndata(annotated: Any, name: str, layer: str | None) -> Expression:
-    holders = {key: (matrix, annotated.var) for key, matrix in annotated.layers.items() if key is not None}
+    holders = {key: (annotated.layers[key], annotated.var) for key in annotated.layers if key is not None}  # None is X
     if annotated.raw is not None:
         holders.setdefault("raw", (annotated.raw.X, annotated.raw.var))
     if layer is None and not _has_x(annotated):

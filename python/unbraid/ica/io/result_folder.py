@@ -1,7 +1,5 @@
 """The folder of a fit. Its CSV files are for people and other programs; `load` reads the exact copies in store/."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 

@@ -31,11 +31,11 @@ class Background:
     inflation: Floats  # [axis]: residual variance along the axis over that of noise, largest first
 
     @classmethod
-    def none(cls, samples: int) -> "Background":
+    def none(cls, samples: int) -> Background:
         return cls(np.zeros((samples, 0), np.float32), np.ones(0, np.float32))
 
     @classmethod
-    def learn(cls, residual: Floats, variance: Floats) -> "Background":
+    def learn(cls, residual: Floats, variance: Floats) -> Background:
         """Find the axes along which `residual[gene, sample]` varies more than independent noise could."""
         genes, samples = residual.shape
         sizes = np.einsum("ij,ij->i", residual, residual) / variance

@@ -1,7 +1,5 @@
 """Everything that one chain has done so far, as plain arrays."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 import numpy as np

@@ -23,7 +23,7 @@ class Alignment:
         found: Flags = self.columns != ABSENT
         return found
 
-    def select(self, components: Indices | Flags) -> "Alignment":
+    def select(self, components: Indices | Flags) -> Alignment:
         return Alignment(self.columns[:, components], self.signs[:, components])
 
     def gather(self, chain: int, values: Floats, signed: bool = True) -> Floats:

@@ -44,7 +44,7 @@ def _normal_scores(values: Floats) -> Floats:
     return np.asarray(ndtri((ranks - 3 / 8) / (values.size + 1 / 4)))
 
 
-def _within_and_total_variance(chains: Floats) -> tuple[float, float]:
+def _within_and_total_variance(chains: Floats) -> tuple[np.floating, np.floating]:
     within = chains.var(axis=1, ddof=1).mean()
     return within, chains.var(axis=1).mean() + chains.mean(axis=1).var(ddof=1)
 

@@ -20,10 +20,10 @@ class Moments:
     mean: Floats
     variance: Floats
 
-    def plus(self, independent: "Moments") -> "Moments":
+    def plus(self, independent: Moments) -> Moments:
         return Moments(self.mean + independent.mean, self.variance + independent.variance)
 
-    def beside(self, other: "Moments") -> "Moments":
+    def beside(self, other: Moments) -> Moments:
         return Moments(np.hstack([self.mean, other.mean]), np.hstack([self.variance, other.variance]))
 
 
@@ -35,13 +35,13 @@ class PooledChains:
     alignment: Alignment
 
     @classmethod
-    def of(cls, runs: list[ChainRun], settings: Settings) -> "PooledChains":
+    def of(cls, runs: list[ChainRun], settings: Settings) -> PooledChains:
         # Dense components mix freely with one another, so they cannot be matched; the background is found afresh.
         sparse = [(run.state["dense"] == 0) | (settings.weights == "normal") for run in runs]
         weights = [_weights(run).mean * wanted for run, wanted in zip(runs, sparse, strict=True)]
         return cls(runs, align(weights, may_flip=settings.positive is None))
 
-    def select(self, components: Indices | Flags) -> "PooledChains":
+    def select(self, components: Indices | Flags) -> PooledChains:
         return PooledChains(self.runs, self.alignment.select(components))
 
     @property

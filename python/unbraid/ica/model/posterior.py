@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating]
-Indices = NDArray[np.intp]
-Flags = NDArray[np.bool_]
-Arrays = dict[str, NDArray[Any]]
+type Floats = NDArray[np.floating]
+type Indices = NDArray[np.intp]
+type Flags = NDArray[np.bool_]
+type Arrays = dict[str, NDArray[Any]]
 
 MODULE, SINGLE_GENE, BACKGROUND = "module", "single_gene", "background"
 INTERVAL_MASS = 0.9

@@ -24,7 +24,7 @@ def record(chain: AdaptiveChain, sums: Arrays, until: int, threads: int) -> tupl
     kept = defaultdict(list)
     while sampler.sweeps < until:
         traces = chain.sweep(threads)
-        activities = sampler["activities"]
+        activities: Floats = sampler["activities"]
         if not problem.settings.constrained_activities:
             activities -= traces["activity_centre"][:, None]
         activities = chain.background.restore(activities)

@@ -22,11 +22,12 @@ class Remainder:
     sample_offsets: Floats
 
     @classmethod
-    def of(cls, problem: Problem, weights: Floats, activities: Floats, variance: Floats) -> "Remainder":
+    def of(cls, problem: Problem, weights: Floats, activities: Floats, variance: Floats) -> Remainder:
         """Split the residual of `weights[gene, component]` and `activities[sample, component]`."""
         genes, samples = problem.values.shape
         residual = problem.values - weights @ activities.T
-        gene_offsets, sample_offsets = np.zeros(genes, np.float32), np.zeros(samples, np.float32)
+        gene_offsets: Floats = np.zeros(genes, np.float32)
+        sample_offsets: Floats = np.zeros(samples, np.float32)
         background = Background.none(samples)
         if not problem.settings.basic:
             gene_offsets, sample_offsets = _remove_offsets(residual, problem, variance)

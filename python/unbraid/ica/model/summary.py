@@ -25,7 +25,7 @@ def summarise(problem: Problem, runs: list[ChainRun]) -> Posterior:
     rest = Remainder.of(problem, weights.mean, activities.mean, noise + floor)
     weights = weights.plus(rest.diffuse).beside(rest.background_weights)
     activities = activities.beside(rest.background_activities)
-    shift = np.zeros(weights.mean.shape[1], np.float32)
+    shift: Floats = np.zeros(weights.mean.shape[1], np.float32)
     if not settings.basic and not settings.constrained_activities:
         shift = mean_activities(problem.gene_means, weights.mean, noise + floor)
     activities = Moments(activities.mean + shift, activities.variance)
@@ -34,7 +34,7 @@ def summarise(problem: Problem, runs: list[ChainRun]) -> Posterior:
         padding = [(0, 0)] * (values.ndim - 1) + [(0, len(shift) - values.shape[-1])]
         return np.pad(values, padding, constant_values=fill)
 
-    rank = with_background(np.where(pooled.sizes > 1, 0, 1), 2).astype(np.intp)
+    rank = with_background(np.where(pooled.sizes > 1, 0.0, 1.0), 2).astype(np.intp)
     explained = _explained_variance(problem, weights.mean, activities.mean)
     order = np.lexsort((-explained, rank))
     modules = order[rank[order] == 0]
@@ -80,7 +80,7 @@ def _consensus(problem: Problem, runs: list[ChainRun], noise: Floats) -> tuple[P
     module = (pooled.sizes > 1) & (odds > 0)
     single_gene = (pooled.sizes == 1) & has_outliers(activities)
     recurs = pooled.alignment.found.sum(axis=0) >= max(len(runs) / 2, min(len(runs), 2))
-    return pooled.select(recurs & (module | single_gene)), pooled.reproducibility[module].sum()
+    return pooled.select(recurs & (module | single_gene)), float(pooled.reproducibility[module].sum())
 
 
 def _interval(moments: Moments, positive: Flags) -> tuple[Floats, Floats]:

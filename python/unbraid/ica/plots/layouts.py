@@ -1,7 +1,5 @@
 """Where genes and conditions go along an x axis."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

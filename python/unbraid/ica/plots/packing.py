@@ -1,7 +1,5 @@
 """Sketches as compact JSON, for templates/sketch.js to draw."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Hashable
 from typing import Any

@@ -17,8 +17,8 @@ from unbraid.plotting import INK, axes_or_new, label, literal, shortened
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Floats = NDArray[np.floating]
-Range = tuple[float, float]
+type Floats = NDArray[np.floating]
+type Range = tuple[float, float]
 
 LABEL_POINTS = 8.0
 _LETTER_POINTS = 0.6 * LABEL_POINTS

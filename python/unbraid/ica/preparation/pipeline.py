@@ -1,7 +1,5 @@
 """From any expression input to a Compendium."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from numbers import Real
 

@@ -1,7 +1,5 @@
 """The saturation study: do the modules stop changing as conditions are added?"""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -134,7 +132,7 @@ def stage_sizes(conditions: int, stages: int | Sequence[int]) -> list[int]:
     return sorted(sizes - {conditions})
 
 
-def nested_subsets(conditions: pd.Series[str], sizes: Sequence[int], rng: np.random.Generator) -> list[list[str]]:
+def nested_subsets(conditions: pd.Series, sizes: Sequence[int], rng: np.random.Generator) -> list[list[str]]:
     """Return the samples of the first `size` conditions of one random order, for each size."""
     order = rng.permutation(conditions.unique())
     return [list(conditions.index[conditions.isin(order[:size])]) for size in sizes]

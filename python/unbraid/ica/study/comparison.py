@@ -1,7 +1,5 @@
 """Match the modules of a fit with those of another fit or a published table."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +74,7 @@ def _modules_of(other: Any) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame | 
     return weights, weights[[]], None
 
 
-def _shared_genes(own: pd.DataFrame, other: pd.DataFrame, orthologues: Any) -> tuple[pd.Index[str], pd.Index[str]]:
+def _shared_genes(own: pd.DataFrame, other: pd.DataFrame, orthologues: Any) -> tuple[pd.Index, pd.Index]:
     if orthologues is None:
         position = gene_positions(own, other.index.to_series())
         own_shared, other_shared = own.index[position[position >= 0]], other.index[position >= 0]

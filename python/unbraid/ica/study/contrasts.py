@@ -69,7 +69,7 @@ def contrast(
     return table.sort_values("p_value", kind="stable", ignore_index=True)
 
 
-def _select(samples: pd.DataFrame, names: str | Sequence[str]) -> pd.Index[str]:
+def _select(samples: pd.DataFrame, names: str | Sequence[str]) -> pd.Index:
     if isinstance(names, str):
         known = {*samples.index, *condition_labels(samples), *samples.get("condition", ())}
         names = [names] if names in known else [name.strip() for name in names.split(",")]
@@ -79,7 +79,7 @@ def _select(samples: pd.DataFrame, names: str | Sequence[str]) -> pd.Index[str]:
 
 
 def _moderated_test(
-    activities: pd.DataFrame, conditions: pd.Series[str], before: pd.Index[str], after: pd.Index[str], min_change: float
+    activities: pd.DataFrame, conditions: pd.Series, before: pd.Index, after: pd.Index, min_change: float
 ) -> pd.DataFrame:
     from scipy.special import stdtr, stdtrit
 

@@ -149,7 +149,7 @@ def _as_sets(network: pd.DataFrame) -> pd.DataFrame:
     return network.rename(columns={"regulator": "set", "gene_id": "gene"})
 
 
-def _sets_in_prior(network: pd.DataFrame | None, sets: GeneSets, genes: pd.Index[str]) -> np.ndarray:
+def _sets_in_prior(network: pd.DataFrame | None, sets: GeneSets, genes: pd.Index) -> np.ndarray:
     """Flag the sets that the prior held, under the same name or as much the same genes under another."""
     if network is None:
         return np.zeros(len(sets.names), bool)

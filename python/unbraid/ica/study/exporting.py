@@ -88,7 +88,7 @@ def _best_threshold(sizes: NDArray[np.float64], members: NDArray[np.bool_]) -> f
     return float(edges[cut] + edges[cut + 1]) / 2
 
 
-def _pymodulon_json(result: Decomposition, thresholds: pd.Series[float]) -> Iterator[bytes]:
+def _pymodulon_json(result: Decomposition, thresholds: pd.Series) -> Iterator[bytes]:
     """An object in which each table is a string, which in turn holds JSON."""
     network = result.network
     if network is not None:

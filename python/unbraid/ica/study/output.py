@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-Settings = dict[str, Any]
+type Settings = dict[str, Any]
 
 _DIGITS = 6
 

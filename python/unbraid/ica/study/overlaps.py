@@ -1,7 +1,5 @@
 """Fisher's test of the overlap between modules and gene sets, alone and in pairs."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -14,7 +12,7 @@ COUNTS = ["overlap", "module_size", "set_size"]
 class GeneSets:
     """Named sets of genes, as a sparse table of genes by sets."""
 
-    def __init__(self, pairs: pd.DataFrame, genes: pd.Index[str]) -> None:
+    def __init__(self, pairs: pd.DataFrame, genes: pd.Index) -> None:
         """Take the sets from the `set` and `gene` columns of `pairs`, keeping only `genes`."""
         from scipy.sparse import csr_array
 

@@ -16,7 +16,7 @@ from unbraid.wording import listing
 if TYPE_CHECKING:
     from unbraid.ica.decomposition import Decomposition
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 _SMALLEST_VARIANCE, _OFFSET_VARIANCE = 1e-12, 100.0
 _POOR_FIT = 3.0

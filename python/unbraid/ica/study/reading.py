@@ -1,7 +1,5 @@
 """The tables that only the analyses read: gene sets, orthologues and module names."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from itertools import permutations
 from pathlib import Path
@@ -16,7 +14,7 @@ from unbraid.result_tables import original_text
 from unbraid.tables import Table, TableSource, read_table, read_text_bytes
 from unbraid.wording import listing
 
-GeneSetSource = TableSource | Mapping[str, Iterable[str]]
+type GeneSetSource = TableSource | Mapping[str, Iterable[str]]
 
 _SET = ("set", "gene_set", "term", "pathway", "category", "annotation", "regulator", "regulon", "module", "imodulon")
 _ORTHOLOGUE = ("subject", "orthologue", "ortholog")
@@ -82,9 +80,7 @@ def _set_columns(table: Table, genes: pd.DataFrame, set_column: str | None) -> t
     return columns[others[0] if chosen is None else chosen], columns[gene_column]
 
 
-def read_orthologues(
-    source: TableSource, own: pd.DataFrame, other: pd.DataFrame
-) -> tuple[pd.Index[str], pd.Index[str]]:
+def read_orthologues(source: TableSource, own: pd.DataFrame, other: pd.DataFrame) -> tuple[pd.Index, pd.Index]:
     """Return pairs of genes from two gene tables. The columns are found by their content, in either order."""
     table = read_table(source, known=(*GENE_ID, *_ORTHOLOGUE), header=None, ragged=True)
     found = [(gene_positions(own, cells), gene_positions(other, cells)) for cells in _text_columns(table).values()]

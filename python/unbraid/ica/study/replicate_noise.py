@@ -4,15 +4,13 @@ Each condition has its own variance for each module, drawn from a scaled inverse
 Each module has its own scale, and its own degrees of freedom: some are quiet in most conditions and erratic in a few.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 _CANDIDATE_FREEDOMS = np.geomspace(1, 64, 13)
 _ITERATIONS = 30
@@ -27,7 +25,7 @@ class ReplicateNoise:
     freedom: Floats
 
 
-def replicate_squares(activities: pd.DataFrame, conditions: pd.Series[str]) -> tuple[Floats, Floats]:
+def replicate_squares(activities: pd.DataFrame, conditions: pd.Series) -> tuple[Floats, Floats]:
     """Return squared deviations from the condition's mean, [replicated conditions, modules], and their freedom."""
     by_sample = activities[conditions.index].T.astype(float)
     deviations = by_sample - by_sample.groupby(conditions).transform("mean")

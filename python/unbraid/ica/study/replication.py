@@ -71,7 +71,7 @@ def replicates(result: Decomposition) -> Replicates:
     return Replicates(_agreement(effects, conditions), profiles[["condition", "sample", "module", "activity"]])
 
 
-def _agreement(effects: pd.DataFrame, conditions: pd.Series[str]) -> pd.DataFrame:
+def _agreement(effects: pd.DataFrame, conditions: pd.Series) -> pd.DataFrame:
     from scipy.spatial.distance import pdist, squareform
 
     distances = squareform(pdist(effects.T))
@@ -89,7 +89,7 @@ def _agreement(effects: pd.DataFrame, conditions: pd.Series[str]) -> pd.DataFram
 
 
 def _describe(
-    effects: pd.DataFrame, conditions: pd.Series[str], distances: NDArray[np.float64], own: NDArray[np.intp]
+    effects: pd.DataFrame, conditions: pd.Series, distances: NDArray[np.float64], own: NDArray[np.intp]
 ) -> dict[str, object]:
     within = distances[np.ix_(own, own)]
     first, second = (effects.iloc[:, own[side]] for side in np.unravel_index(within.argmax(), within.shape))

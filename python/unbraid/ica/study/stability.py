@@ -1,7 +1,5 @@
 """Follow modules through a series of fits of more and more conditions."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
