@@ -110,10 +110,11 @@ def paint(
     paths, threads = whole_number("paths", paths, 0, MAX_PATHS), thread_count(threads)
     destination = None if out is None else check_destination(out, force)
     with open_executor(concurrent_batches(threads), scheduler) as executor, spare_threads(threads):
+        cohort = _as_cohort(input, {"target": target, "source": source} | reading, threads, quiet)
+        if destination is None and posterior:
+            _require_memory_for_posteriors(cohort)
+        # Not earlier, because memory peaks while tables are read.
         with importing_ahead(*(["unbraid.ancestry.report"] if destination and report else [])):
-            cohort = _as_cohort(input, {"target": target, "source": source} | reading, threads, quiet)
-            if destination is None and posterior:
-                _require_memory_for_posteriors(cohort)
             inputs = Job(describe_inputs, cohort.paths)
             with progress("Fitting the model", 1, quiet):
                 fitted = fit_model(cohort, settings, executor, threads)
