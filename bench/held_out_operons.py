@@ -50,7 +50,7 @@ def held_out_precision(weights: pd.DataFrame, shown: pd.DataFrame, hidden: pd.Da
     return pd.Series(scores)
 
 
-def rows(splits: int = 2, first_seed: int = 100) -> Iterator[Row]:
+def rows(splits: int = 8, first_seed: int = 100) -> Iterator[Row]:
     precise = data_folder() / "precise"
     expression = pd.read_csv(precise / "X.csv.gz", index_col=0)
     subsets = pd.read_csv(precise / "subsets.csv").groupby("subset")["sample"].agg(list)
@@ -81,6 +81,6 @@ def rows(splits: int = 2, first_seed: int = 100) -> Iterator[Row]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--splits", type=int, default=2)
+    parser.add_argument("--splits", type=int, default=8)
     parser.add_argument("--first-seed", type=int, default=100)
     main(rows(**vars(parser.parse_args())))
