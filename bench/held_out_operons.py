@@ -50,7 +50,7 @@ def held_out_precision(weights: pd.DataFrame, shown: pd.DataFrame, hidden: pd.Da
     return pd.Series(scores)
 
 
-def rows(splits: int = 8, first_seed: int = 100) -> Iterator[Row]:
+def rows(splits: int, first_seed: int) -> Iterator[Row]:
     precise = data_folder() / "precise"
     expression = pd.read_csv(precise / "X.csv.gz", index_col=0)
     subsets = pd.read_csv(precise / "subsets.csv").groupby("subset")["sample"].agg(list)
